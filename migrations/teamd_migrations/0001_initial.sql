@@ -1,0 +1,213 @@
+-- Times are seconds since 1970. Numbers that users see (items, rounds, gates, events) count from 1
+-- in each project.
+
+CREATE TABLE projects (
+    id INTEGER PRIMARY KEY,
+    git_dir TEXT NOT NULL UNIQUE,
+    root TEXT NOT NULL,
+    agreement INTEGER,
+    halted_at REAL,
+    search_path TEXT
+);
+
+CREATE TABLE agreements (
+    id INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL,
+    digest TEXT NOT NULL,
+    source BLOB NOT NULL,
+    agreed_by TEXT NOT NULL,
+    at REAL NOT NULL
+);
+
+CREATE TABLE events (
+    project INTEGER NOT NULL,
+    id INTEGER NOT NULL,
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,
+    item INTEGER,
+    seat TEXT,
+    data TEXT NOT NULL,
+    PRIMARY KEY (project, id)
+) WITHOUT ROWID;
+
+CREATE TABLE requests (
+    id TEXT PRIMARY KEY,
+    fingerprint INTEGER NOT NULL,
+    reply BLOB NOT NULL,
+    effect INTEGER,
+    at REAL NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE timers (
+    id INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL,
+    due REAL NOT NULL,
+    kind TEXT NOT NULL,
+    subject INTEGER NOT NULL,
+    detail TEXT NOT NULL
+);
+CREATE INDEX timers_by_due ON timers (due);
+CREATE INDEX timers_by_subject ON timers (kind, subject);
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL,
+    workflow TEXT NOT NULL,
+    subject INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    entry INTEGER NOT NULL,
+    vars TEXT NOT NULL
+);
+
+CREATE TABLE effects (
+    id INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL,
+    run INTEGER,
+    name TEXT NOT NULL,
+    args TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'pending',
+    reason TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX effects_pending ON effects (run) WHERE state = 'pending';
+
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    project INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    seat TEXT,
+    pid INTEGER NOT NULL,
+    born REAL NOT NULL
+);
+CREATE INDEX jobs_by_pid ON jobs (pid);
+
+CREATE TABLE items (
+    project INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    role TEXT NOT NULL,
+    mend INTEGER NOT NULL,
+    round INTEGER,
+    title TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (project, number)
+) WITHOUT ROWID;
+CREATE INDEX items_by_state ON items (project, state, priority, number);
+CREATE INDEX items_by_round ON items (project, round) WHERE round IS NOT NULL;
+
+-- The run owns the state. The copy is there so that one index finds the next item to offer.
+CREATE TRIGGER items_follow_runs AFTER UPDATE OF state ON runs
+WHEN new.workflow = 'item' AND new.state != old.state
+BEGIN
+    UPDATE items SET state = new.state WHERE project = new.project AND number = new.subject;
+END;
+
+CREATE TABLE dependencies (
+    project INTEGER NOT NULL,
+    item INTEGER NOT NULL,
+    after INTEGER NOT NULL,
+    PRIMARY KEY (project, item, after)
+) WITHOUT ROWID;
+
+CREATE TABLE comments (
+    id INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL,
+    item INTEGER NOT NULL,
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX comments_by_item ON comments (project, item);
+
+CREATE TABLE seats (
+    project INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    token TEXT NOT NULL UNIQUE,
+    turn INTEGER,
+    last_turn INTEGER,
+    fault TEXT NOT NULL DEFAULT '',
+    signal TEXT NOT NULL DEFAULT '',
+    signal_detail TEXT NOT NULL DEFAULT '',
+    signal_at REAL NOT NULL DEFAULT 0,
+    trace_at REAL NOT NULL DEFAULT 0,
+    PRIMARY KEY (project, name)
+) WITHOUT ROWID;
+
+CREATE TABLE tasks (
+    id INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL,
+    seat TEXT NOT NULL,
+    lab TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    state TEXT NOT NULL,
+    run INTEGER,
+    entry INTEGER,
+    item INTEGER,
+    branch TEXT,
+    start TEXT,
+    checkout INTEGER,
+    due INTEGER NOT NULL DEFAULT 1,
+    reminders INTEGER NOT NULL DEFAULT 0,
+    conversation TEXT,
+    outcome TEXT NOT NULL DEFAULT '',
+    note TEXT NOT NULL DEFAULT ''
+);
+CREATE UNIQUE INDEX one_task_a_seat ON tasks (project, seat) WHERE state IN ('offered', 'active');
+CREATE UNIQUE INDEX one_task_an_item ON tasks (project, item) WHERE state != 'ended';
+CREATE INDEX tasks_queued ON tasks (project, seat) WHERE state = 'queued';
+CREATE INDEX tasks_by_run ON tasks (run);
+CREATE INDEX tasks_by_seat ON tasks (project, seat);
+
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL,
+    sender TEXT NOT NULL,
+    recipient TEXT NOT NULL,
+    at REAL NOT NULL,
+    task INTEGER,
+    read_at REAL,
+    text TEXT NOT NULL
+);
+CREATE INDEX messages_by_recipient ON messages (project, recipient, read_at, task);
+
+CREATE TABLE rounds (
+    project INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    trunk TEXT NOT NULL,
+    first_event INTEGER NOT NULL,
+    record TEXT NOT NULL,
+    report TEXT,
+    PRIMARY KEY (project, number)
+) WITHOUT ROWID;
+
+CREATE TABLE steps (
+    run INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    seconds REAL NOT NULL,
+    started_at REAL,
+    PRIMARY KEY (run, name)
+) WITHOUT ROWID;
+
+CREATE TABLE gates (
+    project INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    class TEXT NOT NULL,
+    state TEXT NOT NULL,
+    question TEXT NOT NULL,
+    evidence TEXT NOT NULL,
+    decided_by TEXT NOT NULL DEFAULT '',
+    reason TEXT NOT NULL DEFAULT '',
+    PRIMARY KEY (project, number)
+) WITHOUT ROWID;
+
+CREATE TABLE check_results (
+    project INTEGER NOT NULL,
+    key TEXT NOT NULL,
+    PRIMARY KEY (project, key)
+) WITHOUT ROWID;

@@ -1,0 +1,161 @@
+"""Every reply. `teamctl --json` prints these as they are. Times are seconds since 1970."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+
+class Said(Struct):
+    message: str
+
+
+class Added(Struct):
+    id: str
+
+
+class Comment(Struct):
+    at: float
+    kind: str
+    text: str
+
+
+class Item(Struct):
+    id: str
+    title: str
+    body: str
+    state: str
+    holder: str | None
+    priority: int
+    role: str
+    after: list[str]
+    branch: str | None
+    attempts: int
+    waits_for: str | None
+    comments: list[Comment] = []
+
+
+class Event(Struct):
+    id: int
+    at: float
+    kind: str
+    item: str | None
+    seat: str | None
+    data: dict[str, Any]
+
+
+class Events(Struct):
+    events: list[Event]
+    cursor: int
+    more: bool
+
+
+class Gate(Struct):
+    id: str
+    class_: str = field(name="class")
+    question: str
+    evidence: str
+
+
+class Step(Struct):
+    name: str
+    outcome: str
+    seconds: float
+    reason: str
+
+
+class Round(Struct):
+    id: str
+    state: str
+    integration_branch: str
+    steps: list[Step]
+    record: dict[str, Any]
+    progress: str
+    """`moving` by itself, `waiting` for a person, `stopped` at a failure, `idle`, or `ended`."""
+    summary: str
+    next_command: str
+    gates: list[Gate]
+    cursor: int
+
+
+class Seat(Struct):
+    name: str
+    role: str
+    harness: str
+    lab: str
+    state: str
+    source: str
+    detail: str
+    item: str | None
+    turn: str | None
+
+
+class SeatDetail(Seat):
+    worktree: str
+    hook: list[str]
+    log: str | None
+
+
+class Entry(Struct):
+    """How to run a command as a seat: `runner`, then the command, in `worktree`."""
+
+    worktree: str
+    runner: list[str]
+    environment: dict[str, str]
+    path_prefix: str
+
+
+class Daemon(Struct):
+    pid: int
+    home: str
+
+
+class RoundBrief(Struct):
+    id: str
+    state: str
+    summary: str
+
+
+class Status(Struct):
+    daemon: Daemon
+    project: str | None = None
+    team_file: str = "missing"
+    """`agreed`, `pending` or `missing`."""
+    halted: bool = False
+    round: RoundBrief | None = None
+    seats: list[Seat] = []
+    items: dict[str, int] = {}
+    gates: list[Gate] = []
+    unread: int = 0
+
+
+class Offer(Struct):
+    """A seat's task. `turn` is null where it has none; `item` is null for a review or the docs too."""
+
+    item: str | None = None
+    turn: str | None = None
+    title: str | None = None
+    prompt: str = ""
+
+
+class Accepted(Struct):
+    item: str | None
+    branch: str | None
+
+
+class Finished(Struct):
+    item: str | None
+    commit: str | None
+    message: str
+    next: Offer
+
+
+class Message(Struct):
+    id: str
+    at: float
+    sender: str
+    text: str
+
+
+class Report(Struct):
+    round: str
+    text: str

@@ -1,0 +1,223 @@
+"""Every request. The `op` field, which names it on the wire, is the class's name in kebab case."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+MAX_TITLE = 1_000
+MAX_TEXT = 1_000_000
+MAX_ETA_MINUTES = 100_000
+
+Name = Annotated[str, Meta(max_length=200)]
+Title = Annotated[str, Meta(max_length=MAX_TITLE)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT)]
+Names = Annotated[list[Name], Meta(max_length=10_000)]
+Priority = Annotated[int, Meta(ge=0, le=4)]
+Seconds = Annotated[float, Meta(ge=0)]
+Verdict = Literal["accept", "amend", "counter", "block"]
+
+PRIORITIES = ("urgent", "high", "normal", "low", "someday")
+NORMAL_PRIORITY = PRIORITIES.index("normal")
+
+
+def _op(class_name: str) -> str:
+    return "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in class_name)[1:]
+
+
+class Request(Struct, tag_field="op", tag=_op, forbid_unknown_fields=True):
+    pass
+
+
+class Status(Request):
+    """The daemon, and the project's seats, round and gates."""
+
+
+class Log(Request):
+    """Events after a cursor, oldest first. With `wait`, the answer comes once there is one."""
+
+    after: Annotated[int, Meta(ge=0, lt=2**63)] = 0
+    last: Annotated[int, Meta(ge=0, lt=2**63)] | None = None
+    item: Name | None = None
+    wait: bool = False
+
+
+class Report(Request):
+    """A round's report: the one named, else the open one, else the last."""
+
+    round: Name | None = None
+
+
+class Agree(Request):
+    """Pin the team file as it is now."""
+
+
+class Halt(Request):
+    """Stop every turn and check of the project."""
+
+
+class Resume(Request):
+    """Carry on after a halt."""
+
+
+class DaemonStop(Request):
+    """Stop the daemon. Accepted in any version of the protocol."""
+
+
+class ItemAdd(Request):
+    """Add an item."""
+
+    title: Title
+    body: Text = ""
+    after: Names = []
+    priority: Priority = NORMAL_PRIORITY
+    role: Name = "builder"
+
+
+class ItemEdit(Request):
+    """Change the fields given. `after` replaces the dependencies."""
+
+    id: Name
+    title: Title | None = None
+    body: Text | None = None
+    after: Names | None = None
+    priority: Priority | None = None
+    role: Name | None = None
+
+
+class ItemCancel(Request):
+    """Cancel an item. Its branch is kept."""
+
+    id: Name
+    reason: Text = ""
+
+
+class ItemReopen(Request):
+    """Open a parked, cancelled or closed item again."""
+
+    id: Name
+    reason: Text = ""
+
+
+class ItemList(Request):
+    """Every item, or those in the states given."""
+
+    states: Names = []
+
+
+class ItemShow(Request):
+    """One item, with its comments."""
+
+    id: Name
+
+
+class RoundStart(Request):
+    """Start a round. Seats and checks run in `environment`, of which only PATH is stored."""
+
+    close: bool = False
+    environment: dict[str, str] = {}
+
+
+class RoundShow(Request):
+    """The open round, else the last. With `after`, the answer comes once the log has passed that cursor."""
+
+    after: int | None = None
+
+
+class RoundWait(Request):
+    """Answers once every item has ended, or nothing can move those that remain."""
+
+    timeout: Seconds | None = None
+
+
+class RoundClose(Request):
+    """Start the close, or try a stopped one again."""
+
+
+class RoundReopen(Request):
+    """Leave the close and take items again."""
+
+
+class RoundAbort(Request):
+    """End the round without merging. Its items open again, with their branches."""
+
+    reason: Text = ""
+
+
+class GateList(Request):
+    """The open gates."""
+
+
+class GateAnswer(Request):
+    """Approve or reject a gate."""
+
+    id: Name
+    approve: bool
+    reason: Text = ""
+
+
+class SeatShow(Request):
+    """One seat."""
+
+    name: Name
+
+
+class SeatEnter(Request):
+    """Count the calling process and its descendants as a seat, and say how to run a command as it."""
+
+    name: Name
+
+
+class Next(Request):
+    """The seat's current task, else its next one."""
+
+    wait: bool = False
+    timeout: Seconds | None = None
+
+
+class Ack(Request):
+    """Accept an offer. Answers once the item's branch is checked out."""
+
+    eta: Annotated[float, Meta(gt=0, le=MAX_ETA_MINUTES)]
+    id: Name | None = None
+
+
+class Done(Request):
+    """Submit the commit that the seat's worktree is at."""
+
+    id: Name | None = None
+    summary: Text = ""
+    no_change: bool = False
+
+
+class Block(Request):
+    """Give up the current task, with the reason."""
+
+    reason: Text
+    id: Name | None = None
+
+
+class Review(Request):
+    """End a test or a review with a verdict."""
+
+    verdict: Verdict
+    reason: Text = ""
+
+
+class Signal(Request):
+    """A hook's payload, as the seat's CLI wrote it. `at` is in nanoseconds since 1970."""
+
+    payload: bytes
+    at: Annotated[int, Meta(ge=0, lt=2**63)]
+
+
+class Send(Request):
+    """Send a message to a seat, or to `owner`."""
+
+    to: Name
+    text: Text
+
+
+class Inbox(Request):
+    """The caller's unread messages, which are then read. With `all`, the read ones too."""
+
+    all: bool = False

@@ -1,0 +1,1 @@
+"""The command line: it parses, asks the daemon and renders. It holds no rules."""

@@ -1,0 +1,3 @@
+from teamctl.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""The daemon. docs/architecture.md maps its packages."""

@@ -1,0 +1,1 @@
+"""Projects, the team file, settings and the agreement."""

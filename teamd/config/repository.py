@@ -1,0 +1,30 @@
+"""Finding the repository that a folder is in. Every request asks, so git is not run."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from teamproto.errors import Refusal
+
+
+class Checkout(NamedTuple):
+    root: Path
+    git_dir: Path
+    """Shared by all of the repository's worktrees, so it identifies the project."""
+
+
+def find_checkout(folder: str) -> Checkout:
+    start = Path(os.path.realpath(folder))
+    for root in (start, *start.parents) if os.path.isabs(folder) else ():
+        git_dir = root / ".git"
+        if git_dir.is_file():
+            git_dir = root / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
+            if (git_dir / "commondir").is_file():
+                git_dir /= os.fsdecode((git_dir / "commondir").read_bytes()).strip()
+        if (git_dir / "HEAD").is_file():
+            return Checkout(root, git_dir.resolve())
+    raise Refusal(
+        "not-a-repository",
+        f"{folder or 'The working folder'} is not in a git repository.",
+        "Change to your project's folder, or run: git init",
+    )

@@ -1,0 +1,160 @@
+"""The team file: what it may say, and reading it."""
+
+import re
+from dataclasses import dataclass
+
+from teamd.config.settings import SETTINGS, Settings, read_paths, read_settings
+from teamd.config.yaml_source import Value, normal, read_yaml
+
+TEAM_FILE = ".teamd/team.yaml"
+MAX_SEATS = 1000
+
+ROLES = ("builder", "tester", "reviewer", "lead", "integrator", "architect", "operator", "researcher")
+ITEM_ROLES = tuple(role for role in ROLES if role not in ("lead", "reviewer"))
+"""The roles that take items. A lead staffs and a reviewer judges; neither builds."""
+
+HARNESS_LABS = {
+    "claude": "anthropic",
+    "codex": "openai",
+    "gemini": "google",
+    "opencode": None,
+    "command": None,
+    "manual": None,
+}
+MODEL_LABS = {
+    r"claude|opus|sonnet|haiku": "anthropic",
+    r"gpt|codex|\bo\d": "openai",
+    r"gemini|gemma": "google",
+    r"grok": "xai",
+    r"deepseek": "deepseek",
+    r"qwen": "alibaba",
+    r"kimi": "moonshot",
+    r"glm": "zhipu",
+    r"mistral|codestral|devstral": "mistral",
+    r"\bllama": "meta",
+}
+
+# A seat's name becomes a folder and part of a git ref.
+_SEAT_NAME = re.compile(r"[^\W_][\w-]{0,39}")
+_RESERVED_NAMES = ("owner", "operator", "teamd")
+
+
+@dataclass(frozen=True)
+class Command:
+    run: str
+    dir: str = "."
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Seat:
+    name: str
+    role: str
+    harness: str
+    lab: str
+    model: str | None = None
+    run: str | None = None
+
+    @property
+    def manual(self) -> bool:
+        return self.harness == "manual"
+
+
+@dataclass(frozen=True)
+class Team:
+    project: str
+    trunk: str
+    setup: tuple[Command, ...]
+    full: tuple[Command, ...]
+    light: tuple[Command, ...]
+    install: tuple[Command, ...]
+    allow: tuple[str, ...]
+    settings: Settings
+    reserved_settings: tuple[str, ...]
+    """Settings that the file names and that this version does not act on."""
+    seats: dict[str, Seat]
+
+    @property
+    def lead(self) -> Seat | None:
+        return next((seat for seat in self.seats.values() if seat.role == "lead"), None)
+
+
+def parse_team(source: bytes) -> Team:
+    top = read_yaml(source, TEAM_FILE, "bad-team-file").fields(
+        ("project", "trunk", "setup", "checks", "install", "allow", "settings", "seats"), required=["seats"]
+    )
+    checks = top["checks"].fields(("full", "light")) if "checks" in top else {}
+    given = top["settings"].fields(SETTINGS) if "settings" in top else {}
+    full = _commands(checks.get("full"), "paths")
+    light = _commands(checks.get("light"), "paths")
+    return Team(
+        project=top["project"].text() if "project" in top else "",
+        trunk=_branch(top["trunk"]) if "trunk" in top else "main",
+        setup=_commands(top.get("setup")),
+        full=full,
+        light=full if [command.run.lower() for command in light] in ([], ["auto"]) else light,
+        install=_commands(top.get("install")),
+        allow=tuple(each.text() for each in top["allow"].each()) if "allow" in top else (),
+        settings=read_settings(given),
+        reserved_settings=tuple(name for name in given if not SETTINGS[name].meaning),
+        seats=_seats(top["seats"]),
+    )
+
+
+def lab_of(harness: str, model: str | None) -> str | None:
+    """The company behind a seat's model, where that can be known."""
+    for pattern, lab in MODEL_LABS.items():
+        if model and re.search(pattern, model.lower()):
+            return lab
+    return HARNESS_LABS[harness]
+
+
+def _branch(value: Value) -> str:
+    name = value.text()
+    if re.search(r"^-|^teamd/|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{", name):
+        value.fail(f"{name!r} cannot be the trunk's branch name.")
+    return name
+
+
+def _commands(value: Value | None, *extra_keys: str) -> tuple[Command, ...]:
+    commands = []
+    for each in value.each() if value else ():
+        if not each.is_mapping:
+            commands.append(Command(each.text()))
+            continue
+        fields = each.fields(("run", "dir", *extra_keys), required=["run"])
+        folders = read_paths(fields["dir"]) if "dir" in fields else ["."]
+        if len(folders) != 1:
+            fields["dir"].fail("name one folder.")
+        paths = read_paths(fields["paths"]) if "paths" in fields else []
+        commands.append(Command(fields["run"].text(), folders[0], tuple(paths)))
+    return tuple(commands)
+
+
+def _seats(value: Value) -> dict[str, Seat]:
+    named = value.named()
+    if not 0 < len(named) <= MAX_SEATS:
+        value.fail(f"a team has from 1 to {MAX_SEATS} seats.")
+    taken = set(_RESERVED_NAMES)
+    for name, each in named.items():
+        if not _SEAT_NAME.fullmatch(name):
+            each.fail("a seat's name is up to 40 letters, digits, '-' and '_'.")
+        if name.lower() in taken:
+            each.fail(f"the name {name!r} is reserved, or is another seat's in a different letter case.")
+        taken.add(name.lower())
+    return {name: _seat(name, each) for name, each in named.items()}
+
+
+def _seat(name: str, value: Value) -> Seat:
+    fields = value.fields(("role", "harness", "lab", "model", "run"), required=("role", "harness"))
+    role = fields["role"].choice(ROLES)
+    harness = fields["harness"].choice(HARNESS_LABS)
+    model = fields["model"].text() if "model" in fields else None
+    if harness == "command" and "run" not in fields:
+        value.fail("'run' is missing: the command harness needs a command.")
+    if harness != "command" and "run" in fields:
+        fields["run"].fail("only the command harness takes 'run'.")
+    lab = normal(fields["lab"].text()) if "lab" in fields else lab_of(harness, model)
+    if lab is None:
+        value.fail("'lab' is missing: name the company behind this seat's model, as in 'lab: acme'.")
+    return Seat(name, role, harness, lab, model, fields["run"].text() if "run" in fields else None)

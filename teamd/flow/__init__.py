@@ -1,0 +1,1 @@
+"""State graphs, their guards and their effects. Nothing here knows of git."""

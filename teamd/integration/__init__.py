@@ -1,0 +1,1 @@
+"""git, worktrees, checks and the merge train."""

@@ -1,0 +1,1 @@
+"""Starting a round, the steps of its close, and its report."""

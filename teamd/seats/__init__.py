@@ -1,0 +1,1 @@
+"""Running a seat's turns and knowing its state."""

@@ -1,0 +1,1 @@
+"""The socket, who is calling, and the route from a request to its handler."""

@@ -1,0 +1,1 @@
+"""Roles, and which seat may judge whose work."""

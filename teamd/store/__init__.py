@@ -1,0 +1,1 @@
+"""SQLite: transactions, the event log and timers."""

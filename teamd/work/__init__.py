@@ -1,0 +1,1 @@
+"""Items, tasks, dispatch and messages."""
