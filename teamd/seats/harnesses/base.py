@@ -35,6 +35,26 @@ class Turn:
     environment: dict[str, str]
     """What the program will inherit."""
 
+    @property
+    def chat_prompt(self) -> str:
+        """The prompt for a CLI that takes a leading slash for a command of its own."""
+        return f" {self.prompt}" if self.prompt.startswith("/") else self.prompt
+
+    def write(self, name: str, text: str) -> Path:
+        """Generate a file in the seat's folder."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def options(self, **names: str) -> list[str]:
+        """Options for the `model` and the conversation to `resume`, under a CLI's names for them.
+
+        Each is one word with its value, so that a value that starts with a dash stays a value.
+        """
+        values = {"model": self.seat.model, "resume": self.conversation}
+        return [f"{name}={values[key]}" for key, name in names.items() if values[key]]
+
 
 @dataclass(frozen=True)
 class Launch:

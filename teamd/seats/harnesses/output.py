@@ -1,0 +1,65 @@
+"""Reading what a CLI printed or passed to a hook, none of which can be trusted to be well formed."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+# Longer lines are tool output, which says nothing of how the turn ended.
+MAX_LINE_BYTES = 4 << 20
+# An error is shown in a status line and kept in the event log.
+MAX_ERROR_CHARACTERS = 1000
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# The id goes back into argv, where it must not be taken for an option.
+_CONVERSATION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
+
+Event = dict[str, Any]
+
+
+def read_log(log: Path) -> Iterator[Event | str]:
+    """Each JSON object in a turn's log, and each line of plain text. Torn and overlong lines are left out."""
+    try:
+        file = log.open("rb")
+    except FileNotFoundError:
+        return
+    with file:
+        starts_line = True
+        while line := file.readline(MAX_LINE_BYTES):
+            ends_line = line.endswith(b"\n") or len(line) < MAX_LINE_BYTES
+            if starts_line and ends_line and (entry := _entry(line)):
+                yield entry
+            starts_line = ends_line
+
+
+def parse_event(source: bytes) -> Event:
+    """The JSON object in `source`, or an empty one."""
+    try:
+        event = json.loads(source)
+    except (ValueError, RecursionError):
+        return {}
+    return event if isinstance(event, dict) else {}
+
+
+def text_at(value: object, *keys: str) -> str:
+    """The text under these nested keys, or "" where there is anything else."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def conversation_at(event: Event, key: str) -> str | None:
+    found = text_at(event, key)
+    return found if _CONVERSATION_ID.fullmatch(found) else None
+
+
+def brief(text: str) -> str:
+    """One short line that can be stored: JSON can spell lone surrogates, which UTF-8 cannot."""
+    return " ".join(text.split())[:MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
+
+
+def _entry(line: bytes) -> Event | str:
+    if line.startswith(b"{"):
+        return parse_event(line)
+    return _COLOUR.sub("", line.decode(errors="replace")).strip()

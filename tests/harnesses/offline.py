@@ -1,0 +1,50 @@
+"""Running the real agent CLIs with no account, against the scripted model only."""
+
+import os
+import shutil
+from pathlib import Path
+
+BIN = Path(__file__).parents[2] / ".harnesses" / "node_modules" / ".bin"
+KEY = "made-up-key"
+
+
+def environment(home, url, *clis):
+    """The whole environment in which these CLIs talk to the model at `url`. Add nothing of your own to it.
+
+    `home` is a scratch folder. It is created, and gets what a logged-in user's configuration would hold.
+    """
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "tmp").mkdir(exist_ok=True)
+    _write(home / ".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+    tools = [str(Path(found).parent) for tool in ("node", "git") if (found := shutil.which(tool))]
+    variables = {
+        "HOME": str(home),
+        "TMPDIR": str(home / "tmp"),
+        "PATH": os.pathsep.join(dict.fromkeys([str(BIN), *tools, "/usr/bin", "/bin"])),
+        "SHELL": "/bin/bash",
+        "LANG": "C.UTF-8",
+    }
+    for cli in clis:
+        assert (BIN / cli).exists(), f"{cli} is not installed. Run `make test-harnesses`."
+        variables |= _RECIPES[cli](home, url)
+    return variables
+
+
+def _claude(home, url):
+    return {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+        "DISABLE_TELEMETRY": "1",
+    }
+
+
+_RECIPES = {"claude": _claude}
+
+
+def _write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
