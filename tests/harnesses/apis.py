@@ -92,8 +92,120 @@ class Messages(Api):
         return block, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
 
 
+class Responses(Api):
+    """Codex."""
+
+    added_by_cli = ("<environment_context>", "# AGENTS.md")
+
+    def has_tools(self):
+        return super().has_tools() or any(item.get("tools") for item in self.body["input"])
+
+    def transcript(self):
+        for item in self.body["input"]:
+            if "output" in item:
+                yield "result", _text(item["output"])
+            elif "content" in item and item["role"] != "assistant":
+                for block in _blocks(item["content"]):
+                    # The adapter sends the seat's role ahead of each prompt.
+                    role, text = re.fullmatch(r"(<role>.*?</role>\n\n)?(.*)", block["text"], re.S).groups("")
+                    yield "system", role
+                    yield self.said(item["role"], text)
+
+    def events(self, reply):
+        match reply:
+            case Shell(command):
+                item = self._call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
+            case Write(path, text):
+                added = "".join(f"+{line}\n" for line in text.splitlines())
+                item = self._call(
+                    "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch"
+                )
+            case _:
+                content = [{"type": "output_text", "text": reply}]
+                item = {"type": "message", "role": "assistant", "content": content}
+        response = {"id": _id("resp"), "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}}
+        yield {"type": "response.created", "response": response}
+        yield {"type": "response.output_item.done", "item": item}
+        yield {"type": "response.completed", "response": response}
+
+    def _call(self, tool, given):
+        call = {"call_id": _id("call"), "name": tool}
+        if isinstance(given, str):
+            return {**call, "type": "custom_tool_call", "input": given}
+        return {**call, "type": "function_call", "arguments": json.dumps(given)}
+
+
+class GenerateContent(Api):
+    """Gemini CLI."""
+
+    added_by_cli = ("<session_context>",)
+
+    def model(self):
+        return re.search(r"models/(.*):", self.path)[1]
+
+    def transcript(self):
+        yield "system", _text(self.body["systemInstruction"]["parts"])
+        for message in self.body["contents"]:
+            for part in message["parts"] if message["role"] == "user" else ():
+                if "functionResponse" in part:
+                    yield "result", "\n".join(map(str, part["functionResponse"]["response"].values()))
+                else:
+                    yield self.said("user", part["text"])
+
+    def encode(self, reply):
+        if "stream" in self.path:
+            return super().encode(reply)
+        return "application/json", json.dumps(next(self.events(reply)))
+
+    def events(self, reply):
+        match reply:
+            case Shell(command):
+                part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+            case Write(path, text):
+                part = {"functionCall": {"name": "write_file", "args": {"file_path": path, "content": text}}}
+            case _:
+                part = {"text": reply}
+        yield {
+            "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+            "usageMetadata": {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2},
+        }
+
+
+class ChatCompletions(Api):
+    """OpenCode."""
+
+    def transcript(self):
+        for message in self.body["messages"]:
+            if message["role"] == "tool":
+                yield "result", _text(message["content"])
+            elif message["role"] != "assistant":
+                yield self.said(message["role"], _text(message["content"]))
+
+    def encode(self, reply):
+        content_type, events = super().encode(reply)
+        return content_type, f"{events}data: [DONE]\n\n"
+
+    def events(self, reply):
+        match reply:
+            case Shell(command):
+                delta = self._call("bash", command=command, description="Scripted")
+            case Write(path, text):
+                delta = self._call("write", filePath=path, content=text)
+            case _:
+                delta = {"content": reply}
+        finish = "stop" if isinstance(reply, str) else "tool_calls"
+        yield {"id": _id("chat"), "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+    def _call(self, tool, **arguments):
+        function = {"name": tool, "arguments": json.dumps(arguments)}
+        return {"tool_calls": [{"index": 0, "id": _id("call"), "type": "function", "function": function}]}
+
+
 _APIS = {
     r"/v1/messages(\?.*)?": Messages,
+    r"/v1/responses": Responses,
+    r"/v1beta/models/.*:(streamG|g)enerateContent.*": GenerateContent,
+    r"/v1/chat/completions": ChatCompletions,
 }
 
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from teamd.config.team import Seat
 from teamd.seats.harnesses import HARNESSES
 from teamd.seats.harnesses.base import Turn
+from teamproto.places import spool_path
 from tests.harnesses import offline
 from tests.harnesses.model import ScriptedModel, steps
 
@@ -22,7 +23,12 @@ TURN_SECONDS = 150
 # Quotes, a space and a dollar, which a path must keep through every shell command and config file.
 AWKWARD = 'it\'s "a" $b'
 
-_OTHER_MODELS = {"claude": "claude-other"}
+_OTHER_MODELS = {
+    "claude": "claude-other",
+    "codex": "gpt-other",
+    "gemini": "gemini-other",
+    "opencode": "scripted/other",
+}
 
 _TEAMCTL = """\
 import json, os, socket, sys
@@ -54,6 +60,7 @@ class Bench:
         teamctl = self.install("teamctl", f"#!{sys.executable} -IS\n{_TEAMCTL}")
         self.worktree.mkdir(parents=True)
         repository = root / f"repository {AWKWARD}"
+        Path(spool_path(str(root / "state"))).mkdir()
         self.git("init", "-b", "main", repository)
         self.git("-C", repository, "commit", "--allow-empty", "-m", "Begin")
         self.git("-C", repository, "worktree", "add", "-b", "item", self.worktree)
@@ -117,14 +124,14 @@ class _Daemon(socketserver.StreamRequestHandler):
 
 
 @contextlib.contextmanager
-def open_bench(cli, root):
-    # A test's own folder can be too long for a socket's path.
+def open_bench(cli):
+    # A test's own folder can be too long for a socket's path, and is in /tmp, where seats may write.
     with (
-        tempfile.TemporaryDirectory() as short,
-        socketserver.UnixStreamServer(f"{short}/socket", _Daemon) as daemon,
+        tempfile.TemporaryDirectory(dir="/var/tmp", prefix="seat,") as root,
+        socketserver.UnixStreamServer(f"{root}/socket", _Daemon) as daemon,
         ScriptedModel(steps()) as model,
     ):
-        bench = Bench(cli, root.resolve(), Path(daemon.server_address), model)
+        bench = Bench(cli, Path(root).resolve(), Path(daemon.server_address), model)
         daemon.calls = bench.calls
         threading.Thread(target=daemon.serve_forever, args=(0.02,), daemon=True).start()
         try:

@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.harnesses.apis import Failure, Shell, Write, api_for
+from tests.harnesses.offline import KEY
 
 __all__ = ["Failure", "Request", "ScriptedModel", "Shell", "Write", "steps"]
 
@@ -64,7 +65,7 @@ class ScriptedModel:
     def _answer(self, api):
         # The CLIs also ask for titles and summaries, with no tools. Those are no part of a turn.
         if not api.has_tools():
-            return "Untitled"
+            return "{}"  # Gemini asks again until it gets JSON.
         try:
             request = _request(api)
             self.requests.append(request)
@@ -90,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         if api is None:
             self.send_error(404)
             return
-        reply = self.server.answer(api)
+        reply = self.server.answer(api) if KEY in str(self.headers) else Failure(401, "No API key.")
         if isinstance(reply, Failure):
             error = {"type": "api_error", "code": reply.status, "message": reply.message}
             self._send(reply.status, "application/json", json.dumps({"type": "error", "error": error}))

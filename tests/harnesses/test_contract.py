@@ -3,10 +3,12 @@
 import dataclasses
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 
 from teamd.seats.harnesses import HARNESSES
+from teamproto.places import spool_path
 from tests.harnesses.bench import AWKWARD, open_bench
 from tests.harnesses.model import Failure, Shell, Write
 
@@ -15,10 +17,31 @@ pytestmark = pytest.mark.harness
 CLIS = [name for name, harness in HARNESSES.items() if harness.converses]
 TEXT = 'Keep `this`, $(that) and it\'s "é"\n\n# as it is\n'
 
+# For each CLI, a user's file that allows `theirs` and denies `teamctl send`.
+USERS_RULES = {
+    "claude": (
+        ".claude/settings.json",
+        '{"permissions": {"allow": ["Bash(theirs)"], "deny": ["Bash(teamctl send *)"]}}',
+    ),
+    "codex": (".codex/rules/own.rules", 'prefix_rule(pattern=["teamctl", "send"], decision="forbidden")'),
+    "gemini": (
+        ".gemini/policies/own.toml",
+        """rule = [
+            {toolName = "run_shell_command", commandPrefix = "theirs", decision = "allow", priority = 5},
+            {toolName = "run_shell_command", commandPrefix = "teamctl send", decision = "deny", priority = 0},
+        ]""",
+    ),
+    "opencode": (
+        ".config/opencode/opencode.jsonc",
+        """{"$schema": "https://opencode.ai/config.json",
+            "permission": {"bash": {"theirs": "allow", "teamctl send *": "deny"}}}""",
+    ),
+}
+
 
 @pytest.fixture(params=CLIS)
-def bench(request, tmp_path):
-    with open_bench(request.param, tmp_path) as bench:
+def bench(request):
+    with open_bench(request.param) as bench:
         yield bench
 
 
@@ -55,7 +78,12 @@ def test_seat_edits_commits_and_reports(bench):
 
 def test_seat_runs_the_teams_commands(bench):
     bench.install("check", '#!/bin/sh\necho "$*" >> ran\n')
-    commands = ("check -q", "check one && CI=1 check 'two; (2)'", "check *.md", "(cd . && check group)")
+    commands = (
+        "check -q",
+        "check one && CI=1 check 'two; (2)'",
+        "check *.md > log 2>&1",
+        "(cd . && check group)",
+    )
 
     bench.run(
         *map(Shell, commands[:3]),
@@ -84,6 +112,7 @@ def test_anything_else_is_denied_and_the_turn_goes_on(bench):
         Shell("check && check; unlisted"),
         Shell('git commit --allow-empty -m "$(unlisted)"'),
         Shell(f"git status > {outside}"),
+        Shell(f"cat <<'EOF' >> '{outside}'\ntext\nEOF"),
         Shell(f"git push {remote} item"),
         Shell("git config core.editor unlisted"),
         Write(str(outside), "text"),
@@ -98,6 +127,21 @@ def test_anything_else_is_denied_and_the_turn_goes_on(bench):
     assert result.error == ""
 
 
+def test_users_own_rules_hold_and_their_configuration_is_unchanged(bench):
+    bench.install("theirs", "#!/bin/sh\ntouch ran\n")
+    name, text = USERS_RULES[bench.cli]
+    rules = bench.home / name
+    rules.parent.mkdir(exist_ok=True)
+    rules.write_text(text)
+    before = {path: path.read_bytes() for path in bench.home.rglob("*") if path.is_file()}
+
+    bench.run(Shell("theirs"), Shell("teamctl send bob hello"), Shell("teamctl done"))
+
+    assert (bench.worktree / "ran").exists()
+    assert reports(bench) == [(["done"], "")]
+    assert {path: path.read_bytes() for path in before} == before
+
+
 def test_resumed_conversation_has_its_history_and_the_present_role(bench):
     seat = dataclasses.replace(bench.turn.seat, model=bench.other_model)
     first = bench.run(prompt="/help is the first", rules=f"Old role: {TEXT}")
@@ -110,7 +154,7 @@ def test_resumed_conversation_has_its_history_and_the_present_role(bench):
     request = bench.model.requests[-1]
     assert first.conversation is not None
     assert second == first
-    assert [prompt.strip() for prompt in request.earlier] == ["/help is the first"]
+    assert ["/help is the first" in prompt for prompt in request.earlier] == [True]
     assert request.prompt.strip() == "Second"
     assert "New role" in request.system
     assert request.model == bench.other_model.removeprefix("scripted/")
@@ -145,8 +189,27 @@ def test_missing_login_is_reported(bench):
     assert bench.model.requests == []
 
 
-def test_claude_hooks_show_the_seats_state(tmp_path):
-    with open_bench("claude", tmp_path) as bench:
+def test_codex_reaches_the_spool_but_not_the_network():
+    with open_bench("codex") as bench:
+        spooled = Path(spool_path(str(bench.turn.home)), "report")
+        connect = f"echo > /dev/tcp/{bench.model.url.removeprefix('http://').replace(':', '/')}"
+        bench.run(Shell(f"touch {spooled}"), Shell(f"{connect} && teamctl connected"))
+
+        assert spooled.exists()
+        assert reports(bench) == []
+
+
+def test_opencode_has_no_shell_without_its_plugin():
+    with open_bench("opencode") as bench:
+        bench.environment["OPENCODE_PURE"] = "1"
+        bench.run(Shell("teamctl done"))
+
+    assert len(bench.model.requests) == 2
+    assert reports(bench) == []
+
+
+def test_claude_hooks_show_the_seats_state():
+    with open_bench("claude") as bench:
         bench.run(Shell("git status"), Shell("git push"))
 
     assert all(words == ["hook", AWKWARD, "-"] for words, _ in bench.calls)
@@ -162,3 +225,13 @@ def test_claude_hooks_show_the_seats_state(tmp_path):
         ("Stop", "idle"),
         ("SessionEnd", "idle"),
     ]
+
+
+def test_gemini_keeps_the_policies_that_the_users_settings_name():
+    with open_bench("gemini") as bench:
+        (bench.home / "own.toml").write_text(USERS_RULES["gemini"][1])
+        settings = bench.home / ".gemini" / "settings.json"
+        settings.write_text('{ // A comment.\n"policyPaths": ["~/own.toml"], ' + settings.read_text()[1:])
+        bench.run(Shell("teamctl send bob hello"), Shell("teamctl done"))
+
+    assert reports(bench) == [(["done"], "")]

@@ -2,9 +2,15 @@
 
 from teamd.seats.harnesses.base import Harness
 from teamd.seats.harnesses.claude import ClaudeHarness
+from teamd.seats.harnesses.codex import CodexHarness
 from teamd.seats.harnesses.command import CommandHarness
+from teamd.seats.harnesses.gemini import GeminiHarness
+from teamd.seats.harnesses.opencode import OpenCodeHarness
 
 HARNESSES: dict[str, Harness] = {
     "claude": ClaudeHarness(),
+    "codex": CodexHarness(),
+    "gemini": GeminiHarness(),
+    "opencode": OpenCodeHarness(),
     "command": CommandHarness(),
 }

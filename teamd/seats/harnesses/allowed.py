@@ -17,11 +17,26 @@ _LOCAL_GIT = (
     "branch --show-current",
 )
 
+TEXT_TOOLS = ("cat", "cd", "echo", "grep", "head", "ls", "printf", "pwd", "tail", "wc")
+"""What models put around those commands, for the CLIs that do not allow such things by themselves."""
+
+OUTSIDE_REDIRECTION = (
+    r"[^<\x00]*(?:|<<[^\\\x00]*)"  # Before any here-document's text,
+    r"""[ 0-9&]>+ *['"\\]*"""  # a redirection
+    r"(?:~|\$|\.\./|/[^dt]|/d[^e]|/t[^m])"  # to a path from above, other than /dev and /tmp.
+)
+"""Catches `cat > /the/owners/checkout/file`, for the CLIs that do not look where output goes.
+
+It is matched from the start of the command as JSON spells it. Gemini refuses a repeated group.
+"""
+OUTSIDE_REDIRECTION_ADVICE = "Redirect output only to a relative path inside your worktree, or into /tmp."
+
 # A run of quoted text, escapes, redirections (`2>&1`, `&>`) and anything else that ends no command.
 _SIMPLE_COMMAND = re.compile(
     r"""(?: '[^']*' | "(?:\\.|[^"\\])*" | \\. | \$\([^()]*\) | [<>]& | &> | [^;&|()\n] )+""",
     re.VERBOSE | re.DOTALL,
 )
+_TRAILING_REDIRECTIONS = re.compile(r"""(\s+[\d&]?[<>]+\s*[^\s'"]+)+$""")
 
 
 def allowed_commands(turn: Turn) -> list[str]:
@@ -48,8 +63,8 @@ def rules_with_limits(turn: Turn) -> str:
 
 
 def simple_commands(line: str) -> list[str]:
-    """The parts of `a && b | c`, as written. The CLIs judge each part alone."""
-    parts = (part.strip() for part in _SIMPLE_COMMAND.findall(line))
+    """The parts of `a && b | c`, as written but for redirections. The CLIs judge each part alone."""
+    parts = (_TRAILING_REDIRECTIONS.sub("", part.strip()) for part in _SIMPLE_COMMAND.findall(line))
     return [part for part in parts if part]
 
 

@@ -37,8 +37,8 @@ class Turn:
 
     @property
     def chat_prompt(self) -> str:
-        """The prompt for a CLI that takes a leading slash for a command of its own."""
-        return f" {self.prompt}" if self.prompt.startswith("/") else self.prompt
+        """The prompt for a CLI that takes a leading `/` or `?` for a command of its own."""
+        return f"Message: {self.prompt}" if self.prompt.lstrip().startswith(("/", "?")) else self.prompt
 
     def write(self, name: str, text: str) -> Path:
         """Generate a file in the seat's folder."""

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from teamd.seats.harnesses.allowed import allowed_commands, rules_with_limits
 from teamd.seats.harnesses.base import Harness, Launch, Result, Signal, Turn
-from teamd.seats.harnesses.output import Event, brief, conversation_at, parse_event, read_log, text_at
+from teamd.seats.harnesses.output import Event, brief, conversation_at, parse_event, read_turn, text_at
+from teamproto.places import spool_path
 
 # Each hook, with the state that it shows and the field that says more.
 _HOOKS = {
@@ -47,17 +48,7 @@ class ClaudeHarness(Harness):
         return Launch(argv, turn.chat_prompt)
 
     def read_result(self, output: Path) -> Result:
-        conversation, last_line = None, ""
-        result: Event = {}
-        for entry in read_log(output):
-            if isinstance(entry, str):
-                last_line = entry
-            elif entry.get("type") == "result":
-                result = entry
-            # A failed resume has a result that names a conversation, and no `init`.
-            elif entry.get("subtype") == "init":
-                conversation = conversation_at(entry, "session_id")
-        return Result(conversation, brief(_error(result) if result else last_line))
+        return read_turn(output, _advance)
 
     def read_signal(self, payload: bytes) -> Signal | None:
         event = parse_event(payload)
@@ -75,6 +66,12 @@ def _settings(turn: Turn) -> dict[str, object]:
     commands = [_literal(command) for command in allowed_commands(turn)]
     return {
         "permissions": {"allow": [f"Bash({command}{more})" for command in commands for more in ("", " *")]},
+        # Read only where the user has turned the sandbox on. Linux cannot allow one socket alone, and
+        # allowing them all is for the user to choose.
+        "sandbox": {
+            "network": {"allowUnixSockets": [str(turn.socket)]},
+            "filesystem": {"allowWrite": [spool_path(str(turn.home))]},
+        },
         "hooks": {name: [{"hooks": [hook]}] for name in _HOOKS},
     }
 
@@ -83,9 +80,15 @@ def _literal(command: str) -> str:
     return re.sub(r"[\\()*]", r"\\\g<0>", command)
 
 
-def _error(result: Event) -> str:
-    if not result.get("is_error"):
-        return ""
-    errors = result.get("errors")
-    listed = " ".join(map(text_at, errors)) if isinstance(errors, list) else ""
-    return text_at(result, "result") or listed or text_at(result, "subtype")
+def _advance(result: Result, event: Event) -> Result:
+    match event:
+        # A failed resume names the conversation in its result too, but has no `init`.
+        case {"type": "system", "subtype": "init"}:
+            return Result(conversation_at(event, "session_id"))
+        case {"type": "result", "is_error": True, "errors": [str(error), *_]}:
+            return result._replace(error=error)
+        case {"type": "result", "is_error": True}:
+            return result._replace(error=text_at(event, "result") or text_at(event, "subtype"))
+        case {"type": "result"}:
+            return result._replace(error="")
+    return result

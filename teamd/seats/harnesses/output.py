@@ -2,14 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+
+from teamd.seats.harnesses.base import Result
 
 # Longer lines are tool output, which says nothing of how the turn ended.
 MAX_LINE_BYTES = 4 << 20
 # An error is shown in a status line and kept in the event log.
 MAX_ERROR_CHARACTERS = 1000
+# A CLI that cannot start prints its warnings first, and then a few lines on why.
+_LAST_WORDS_LINES = 4
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # The id goes back into argv, where it must not be taken for an option.
@@ -18,23 +23,23 @@ _CONVERSATION_ID = re.compile(r"\w[\w-]{0,127}", re.ASCII)
 Event = dict[str, Any]
 
 
-def read_log(log: Path) -> Iterator[Event | str]:
-    """Each JSON object in a turn's log, and each line of plain text. Torn and overlong lines are left out."""
-    try:
-        file = log.open("rb")
-    except FileNotFoundError:
-        return
-    with file:
-        starts_line = True
-        while line := file.readline(MAX_LINE_BYTES):
-            ends_line = line.endswith(b"\n") or len(line) < MAX_LINE_BYTES
-            if starts_line and ends_line and (entry := _entry(line)):
-                yield entry
-            starts_line = ends_line
+def read_turn(log: Path, advance: Callable[[Result, Event], Result]) -> Result:
+    """Fold a turn's events into its result. If no conversation began, the log's last words say why."""
+    result = Result()
+    last_words: deque[str] = deque(maxlen=_LAST_WORDS_LINES)
+    for entry in _entries(log):
+        if isinstance(entry, str):
+            last_words.append(entry)
+        else:
+            result = advance(result, entry)
+    error = result.error or ("" if result.conversation else " ".join(last_words))
+    return Result(result.conversation, brief(error))
 
 
-def parse_event(source: bytes) -> Event:
+def parse_event(source: bytes | str) -> Event:
     """The JSON object in `source`, or an empty one."""
+    if len(source) > MAX_LINE_BYTES:
+        return {}
     try:
         event = json.loads(source)
     except (ValueError, RecursionError):
@@ -57,6 +62,21 @@ def conversation_at(event: Event, key: str) -> str | None:
 def brief(text: str) -> str:
     """One short line that can be stored: JSON can spell lone surrogates, which UTF-8 cannot."""
     return " ".join(text.split())[:MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
+
+
+def _entries(log: Path) -> Iterator[Event | str]:
+    """Each JSON object in a turn's log, and each line of plain text. Torn and overlong lines are left out."""
+    try:
+        file = log.open("rb")
+    except FileNotFoundError:
+        return
+    with file:
+        starts_line = True
+        while line := file.readline(MAX_LINE_BYTES):
+            ends_line = line.endswith(b"\n") or len(line) < MAX_LINE_BYTES
+            if starts_line and ends_line and (entry := _entry(line)):
+                yield entry
+            starts_line = ends_line
 
 
 def _entry(line: bytes) -> Event | str:
