@@ -125,8 +125,8 @@ CREATE TABLE seats (
     project INTEGER NOT NULL,
     name TEXT NOT NULL,
     token TEXT NOT NULL UNIQUE,
-    turn INTEGER,
-    last_turn INTEGER,
+    turn TEXT,
+    last_turn TEXT,
     fault TEXT NOT NULL DEFAULT '',
     signal TEXT NOT NULL DEFAULT '',
     signal_detail TEXT NOT NULL DEFAULT '',
@@ -204,10 +204,4 @@ CREATE TABLE gates (
     decided_by TEXT NOT NULL DEFAULT '',
     reason TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (project, number)
-) WITHOUT ROWID;
-
-CREATE TABLE check_results (
-    project INTEGER NOT NULL,
-    key TEXT NOT NULL,
-    PRIMARY KEY (project, key)
 ) WITHOUT ROWID;

@@ -33,6 +33,10 @@ def spool_path(home: str) -> str:
     return os.path.join(home, "spool")
 
 
+def lock_path(home: str) -> str:
+    return os.path.join(home, "run", "teamd.lock")
+
+
 def log_path(home: str) -> str:
     return os.path.join(home, "teamd.log")
 

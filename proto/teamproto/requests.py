@@ -13,6 +13,7 @@ Title = Annotated[str, Meta(max_length=MAX_TITLE)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 Names = Annotated[list[Name], Meta(max_length=10_000)]
 Priority = Annotated[int, Meta(ge=0, le=4)]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Seconds = Annotated[float, Meta(ge=0)]
 Verdict = Literal["accept", "amend", "counter", "block"]
 
@@ -35,8 +36,8 @@ class Status(Request):
 class Log(Request):
     """Events after a cursor, oldest first. With `wait`, the answer comes once there is one."""
 
-    after: Annotated[int, Meta(ge=0, lt=2**63)] = 0
-    last: Annotated[int, Meta(ge=0, lt=2**63)] | None = None
+    after: Count = 0
+    last: Count | None = None
     item: Name | None = None
     wait: bool = False
 
@@ -207,7 +208,7 @@ class Signal(Request):
     """A hook's payload, as the seat's CLI wrote it. `at` is in nanoseconds since 1970."""
 
     payload: bytes
-    at: Annotated[int, Meta(ge=0, lt=2**63)]
+    at: Count
 
 
 class Send(Request):

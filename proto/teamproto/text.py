@@ -25,9 +25,7 @@ def indented(text: str, margin: str = "    ") -> str:
 def table(rows: Sequence[Sequence[str]], margin: str = "") -> str:
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)][:-1]
-    return "\n".join(
-        (margin + "  ".join([*map(str.ljust, row, widths), row[-1]])).rstrip() for row in cells
-    )
+    return "\n".join((margin + "  ".join([*map(str.ljust, row, widths), row[-1]])).rstrip() for row in cells)
 
 
 def counted(number: int, noun: str) -> str:

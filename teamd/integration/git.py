@@ -89,7 +89,9 @@ class Git:
         """The files that differ. A pattern matches as git's plain pathspec or as its glob."""
         specs = [f":({magic}){path}" for path in within for magic in ("top", "top,glob")]
         specs += [f":(exclude,{magic}){path}" for path in outside for magic in ("top", "top,glob")]
-        listed = await self.show("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new, "--", *specs)
+        listed = await self.show(
+            "diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new, "--", *specs
+        )
         return listed.split("\0")[:-1]
 
     async def missing_identity(self) -> dict[str, str]:

@@ -1,0 +1,125 @@
+"""A project: one repository, its agreed team, and its share of the store. Nearly every function takes one."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import trio
+
+from teamd.config.environment import inheritable
+from teamd.config.repository import Checkout
+from teamd.config.team import TEAM_FILE, Team, parse_team
+from teamd.store import events
+from teamd.store.database import Store
+from teamproto.errors import Refusal
+
+_parse_once = lru_cache(maxsize=64)(parse_team)
+
+
+class Project:
+    def __init__(self, projects: "Projects", id: int, git_dir: Path) -> None:
+        self.id = id
+        self.git_dir = git_dir
+        self.store = projects.store
+        self.home = projects.home
+        self.locks: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)
+        self._settle = partial(projects.settle, self)
+        self._environment: dict[str, str] | None = None
+
+    @cached_property
+    def folder(self) -> Path:
+        """Where its worktrees, logs and reports are."""
+        name = self.git_dir.parent.name if self.git_dir.name == ".git" else self.git_dir.name
+        return self.home / "projects" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:40]}-{self.id}"
+
+    @property
+    def root(self) -> Path:
+        """The owner's checkout, which holds the team file."""
+        return Path(self.store.value("SELECT root FROM projects WHERE id = ?", self.id))
+
+    @property
+    def halted(self) -> bool:
+        return self.store.value("SELECT halted_at FROM projects WHERE id = ?", self.id) is not None
+
+    @property
+    def agreed_source(self) -> bytes | None:
+        source: bytes | None = self.store.value(
+            "SELECT source FROM projects JOIN agreements a ON a.id = agreement WHERE projects.id = ?", self.id
+        )
+        return source
+
+    @property
+    def agreed_team(self) -> Team | None:
+        source = self.agreed_source
+        return None if source is None else _parse_once(source)
+
+    @property
+    def team(self) -> Team:
+        if team := self.agreed_team:
+            return team
+        raise Refusal(
+            "not-agreed",
+            f"No team has been agreed for {self.root}.",
+            "Run: teamctl agree" if (self.root / TEAM_FILE).exists() else "Run: teamctl init",
+        )
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """That of whoever started the round. After a restart: the daemon's own, with their PATH."""
+        if self._environment is None:
+            path = self.store.value("SELECT search_path FROM projects WHERE id = ?", self.id)
+            self._environment = inheritable(os.environ) | ({"PATH": path} if path else {})
+        return self._environment
+
+    def adopt_environment(self, environment: dict[str, str]) -> None:
+        """It holds secrets, so all but its PATH stays in memory."""
+        self.store.run("UPDATE projects SET search_path = ? WHERE id = ?", environment.get("PATH"), self.id)
+        self._environment = environment
+
+    def emit(self, kind: str, /, item: int | None = None, seat: str | None = None, **data: Any) -> None:
+        events.append(self.store, self.id, kind, item, seat, data)
+
+    def stir(self) -> None:
+        """Say that work may now be able to move. It is handed out before this change is committed."""
+        self.store.defer(self, self._settle)
+
+    def next_number(self, table: str) -> int:
+        return (self.store.value(f"SELECT max(number) FROM {table} WHERE project = ?", self.id) or 0) + 1
+
+
+class Projects:
+    def __init__(self, store: Store, home: Path, settle: Callable[[Project], None]) -> None:
+        self.store = store
+        self.home = home
+        self.settle = settle
+        self._known = {
+            id: Project(self, id, Path(git_dir))
+            for id, git_dir in store.rows("SELECT id, git_dir FROM projects")
+        }
+
+    def __getitem__(self, id: int) -> Project:
+        return self._known[id]
+
+    def all(self) -> list[Project]:
+        return list(self._known.values())
+
+    async def open(self, checkout: Checkout) -> Project:
+        """The checkout's project, which is registered on first sight."""
+        git_dir = str(checkout.git_dir)
+        id = self.store.value("SELECT id FROM projects WHERE git_dir = ?", git_dir)
+        if id is None:
+            insert = "INSERT INTO projects (git_dir, root) VALUES (?, ?)"
+            id = await self.store.write(partial(self.store.run, insert, git_dir, str(checkout.root)))
+        elif id not in self._known:
+            await self.store.durable()
+        return self._known.setdefault(id, Project(self, id, checkout.git_dir))
+
+
+def parse_number(id: str) -> int:
+    """The number in an id as people type it (`7`, `#7`), or 0, which nothing has."""
+    digits = id.strip().removeprefix("#")
+    return int(digits) if re.fullmatch(r"[0-9]{1,15}", digits) else 0

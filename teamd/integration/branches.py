@@ -1,0 +1,105 @@
+"""A task's branch: checking it out when the task begins, and pinning its commit when the seat is done."""
+
+from functools import partial
+
+from teamd.config.projects import Project
+from teamd.flow import reconciler, registry
+from teamd.flow.registry import Outcome
+from teamd.integration import rebuild, worktrees
+from teamd.integration.worktrees import Worktree
+from teamd.work import rounds, tasks
+from teamd.work.tasks import Task
+from teamproto.errors import Refusal
+
+SHOWN_FILES = 10
+
+
+@registry.slow("task.checkout")
+async def check_out(project: Project, task: int) -> Outcome:
+    mine = tasks.get(project, task)
+    try:
+        async with worktrees.using(project, worktrees.of_seat(mine.seat)) as worktree:
+            if tasks.get(project, task).state == "ended":
+                return Outcome()
+            await worktree.switch(await _starting_point(worktree, mine), mine.branch)
+            await worktree.set_up()
+    except Exception as error:
+        reason = f"{mine.seat}'s worktree could not be prepared: {reconciler.explain(error)}"
+        return Outcome("failed", then=partial(_checked_out, mine, reason), reason=reason)
+    return Outcome(then=partial(_checked_out, mine, None))
+
+
+async def _starting_point(worktree: Worktree, task: Task) -> str:
+    git = worktree.git
+    if existing := task.branch and await git.resolve(f"refs/heads/{task.branch}"):
+        return existing
+    if task.start:
+        return task.start
+    tip = await git.tip(rounds.get(task.project).branch)
+    run = task.load_run()
+    earlier = (run["branch"] and await git.resolve(f"refs/heads/{run['branch']}")) or run["commit"]
+    return (earlier and await rebuild.carried_over(git, tip, earlier)) or tip
+
+
+def _checked_out(task: Task, fault: str | None) -> None:
+    task.update(checkout=None)
+    if fault is None and task.kind == "build":
+        task.load_run().assign(branch=task.branch)
+    if fault and tasks.get(task.project, task.id).state == "active":
+        tasks.lose(task, fault)
+
+
+async def pin(task: Task, no_change: bool) -> str:
+    """The commit that `done` submits; empty where no change was needed. Refuses work that is not whole."""
+    async with worktrees.using(task.project, worktrees.of_seat(task.seat)) as worktree:
+        status = await worktree.status()
+    git, run = worktree.git, task.load_run()
+    if status.dirty:
+        raise Refusal(
+            "uncommitted-files",
+            f"These files are not committed: {_some(status.dirty)}.",
+            "Commit them (git add -A && git commit) or remove them, then run teamctl done again.",
+        )
+    if status.branch != task.branch:
+        raise Refusal(
+            "wrong-branch",
+            f"The worktree is on {status.branch or 'no branch'}, and this task's branch is {task.branch}.",
+            f"Bring the work over: git checkout {task.branch} && git merge {status.head[:12]}",
+        )
+    tip = f"refs/heads/{rounds.get(task.project).branch}"
+    adds_commits = not await git.contains(tip, status.head)
+    unchanged = not adds_commits or (task.kind == "fix" and status.head == run["commit"])
+    if unchanged and not no_change:
+        raise Refusal(
+            "no-commit",
+            f"There is no new commit on {task.branch}.",
+            "Commit your work first. If no change is needed, say so: teamctl done --no-change",
+        )
+    if no_change and not unchanged:
+        raise Refusal(
+            "has-commits", f"{task.branch} has new commits.", "Leave out --no-change to submit them."
+        )
+    if task.kind == "docs":
+        allowed = task.project.team.settings["docs_paths"]
+        if strays := await git.changed(run["tip"], status.head, outside=allowed):
+            raise Refusal(
+                "outside-docs-paths",
+                f"The docs step may change only {', '.join(allowed)}, and it changed {_some(strays)}.",
+                f"Put those back (git restore --source={run['tip'][:12]} -- FILE) and commit.",
+            )
+    landed_before = (
+        task.item and not adds_commits and run["commit"] and await git.contains(tip, run["commit"])
+    )
+    return status.head if adds_commits or landed_before else ""
+
+
+async def keep_late_work(task: Task) -> str:
+    """Where the work is of a seat whose task was taken from it."""
+    async with worktrees.using(task.project, worktrees.of_seat(task.seat)) as worktree:
+        status = await worktree.status()
+        return await worktree.keep_work(status) or status.branch or ""
+
+
+def _some(files: list[str]) -> str:
+    more = f" and {len(files) - SHOWN_FILES} more" if len(files) > SHOWN_FILES else ""
+    return ", ".join(files[:SHOWN_FILES]).encode(errors="replace").decode() + more

@@ -1,0 +1,64 @@
+"""Taking items' commits out of an integration branch.
+
+Reverting would leave them in the trunk's history, where git would take a later merge of the same branch
+for done. So the branch is built again without them. Work that was cut from a tip that held them is
+copied; all other commits keep their ids.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from teamd.integration import merges
+from teamd.integration.git import Git
+from teamd.integration.merges import Conflict, Landing
+
+
+class Rebuilt(NamedTuple):
+    tip: str
+    displaced: dict[str, str]
+    """What had to go too, because it does not apply without what went, with the files that conflict."""
+
+
+async def without(git: Git, history: list[Landing], unwanted: Collection[str]) -> Rebuilt:
+    displaced: dict[str, str] = {}
+    while True:
+        out = {*unwanted, *displaced}
+        first = next(index for index, landing in enumerate(history) if landing.what in out)
+        removed = [landing.parents[1] for landing in history if landing.what in out]
+        tip = history[first].parents[0]
+        for landing in history[first:]:
+            if landing.what in out or landing.what == "trunk":  # The freeze merges the trunk again.
+                continue
+            try:
+                tip = await _land_again(git, tip, landing, removed)
+            except Conflict as conflict:
+                if not landing.what:
+                    raise
+                displaced[landing.what] = str(conflict)
+                break
+        else:
+            return Rebuilt(tip, displaced)
+
+
+async def _land_again(git: Git, tip: str, landing: Landing, removed: list[str]) -> str:
+    if not landing.what:
+        return await merges.replay(git, tip, landing.parents[0], landing.commit)
+    old_tip, head = landing.parents
+    if any([await git.contains(head, commit) for commit in removed]):
+        head = await merges.replay(git, tip, old_tip, head)
+    return await merges.land(git, tip, head, landing.what, landing.subject)
+
+
+async def carried_over(git: Git, tip: str, earlier: str) -> str | None:
+    """Where a new holder starts, given an earlier one's last commit. None if that work no longer applies.
+
+    A branch from an aborted or rebuilt round holds other items' commits, which must not ride in with it.
+    """
+    if await git.contains(tip, earlier):
+        return tip
+    marked = f"--grep=^{merges.TRAILER}: "
+    foreign = await git.run("rev-list", "-1", "--topo-order", "--merges", marked, f"{tip}..{earlier}")
+    try:
+        return await merges.replay(git, tip, foreign, earlier) if foreign else earlier
+    except Conflict:
+        return None

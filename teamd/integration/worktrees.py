@@ -1,0 +1,198 @@
+"""The worktrees of seats and of the train. They live in the state folder, and last from round to round.
+
+Nothing in a seat's worktree is discarded: before it is moved, loose commits and dirty files get a ref.
+"""
+
+import os
+import secrets
+import tempfile
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import trio
+
+from teamd.config.projects import Project
+from teamd.integration import checks, merges, repo
+from teamd.integration.git import Git
+from teamd.work import rounds
+from teamproto.errors import Refusal
+
+TRAIN = "train"
+INSTALL = "install"
+
+
+def of_seat(name: str) -> str:
+    return f"seats/{name}"
+
+
+def path_of(project: Project, name: str) -> Path:
+    return project.folder / "worktrees" / name
+
+
+class _Readiness(msgspec.Struct):
+    """Kept in a file beside the worktree, written once the worktree is whole."""
+
+    set_up_for: str = ""
+    made_by_setup: list[bytes] = []
+    """What set-up left untracked and not ignored. It is neither dirt nor ours to clean."""
+
+
+@dataclass
+class Status:
+    head: str = ""
+    branch: str | None = None
+    changed: list[str] = field(default_factory=list)
+    untracked: list[str] = field(default_factory=list)
+
+    @property
+    def dirty(self) -> list[str]:
+        return self.changed + self.untracked
+
+
+@asynccontextmanager
+async def using(project: Project, name: str, start: str | None = None) -> AsyncIterator["Worktree"]:
+    """The worktree, for one user at a time. If it is missing, it is made at `start`, or the team's tip."""
+    async with project.locks[name]:
+        worktree = Worktree(project, name, await repo.open_git(project))
+        await worktree.ensure(start)
+        yield worktree
+
+
+class Worktree:
+    def __init__(self, project: Project, name: str, repository: Git) -> None:
+        self.project = project
+        self.name = name
+        self.path = path_of(project, name)
+        self._repository = repository
+        self.git = repository.at(self.path)
+        self._readiness_file = self.path.with_name(f"{self.path.name}.json")
+        self._readiness = _Readiness()
+        self.is_new = False
+
+    async def ensure(self, start: str | None) -> None:
+        if self._readiness_file.exists() and self._own_git_dir():
+            self._readiness = msgspec.json.decode(self._readiness_file.read_bytes(), type=_Readiness)
+            return
+        self._readiness_file.unlink(missing_ok=True)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if self.path.exists():
+            self.path.rename(self.path.with_name(f"{self.path.name}.broken-{secrets.token_hex(4)}"))
+        round = rounds.current(self.project)
+        branch = round.branch if round and round.state != "starting" else self.project.team.trunk
+        start = start or await self._repository.tip(branch)
+        async with self.project.locks["git worktree add"]:  # It reads its siblings' half-written records.
+            await self._repository.run("worktree", "add", "--quiet", "-ff", "--detach", str(self.path), start)
+        self.is_new = True
+        self._save_readiness()
+
+    async def set_up(self) -> None:
+        """Run the team's set-up, once a round."""
+        round = rounds.find(self.project)
+        commands = self.project.team.setup
+        occasion = repr((round and round.number, commands))
+        if not commands or self._readiness.set_up_for == occasion:
+            return
+        before = set((await self.status()).untracked)
+        if failure := await checks.run_all(self.project, commands, self.path, "setup"):
+            raise Refusal(
+                "setup-failed",
+                f"set-up failed in {self.path}: {failure.reason}\n{failure.evidence}",
+                "Mend `setup` in the team file, try it with `teamctl prove`, then run: teamctl agree",
+            )
+        made = [os.fsencode(path) for path in (await self.status()).untracked if path not in before]
+        self._readiness = _Readiness(occasion, self._readiness.made_by_setup + made)
+        self._save_readiness()
+
+    async def status(self) -> Status:
+        listed = await self.git.run(
+            "status", "--porcelain=v2", "-z", "--branch", "--no-renames", "--untracked-files=normal"
+        )
+        status = Status()
+        for line in listed.split("\0")[:-1]:
+            kind, rest = line.split(" ", 1)
+            if line.startswith("# branch.oid "):
+                status.head = rest.split()[1]
+            elif line.startswith("# branch.head ") and not line.endswith("(detached)"):
+                status.branch = rest.split()[1]
+            elif kind == "?" and os.fsencode(rest) not in self._readiness.made_by_setup:
+                status.untracked.append(rest)
+            elif kind in ("1", "u"):
+                status.changed.append(rest.split(" ", 7 if kind == "1" else 9)[-1])
+        return status
+
+    async def keep_work(self, status: Status) -> str | None:
+        """Give a ref to whatever here has none. Returns that ref."""
+        commit = status.head
+        if status.dirty:
+            with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
+                git = self.git.with_environment({"GIT_INDEX_FILE": f"{scratch}/index"})
+                await git.run("read-tree", commit)
+                made = [f":(exclude,literal){os.fsdecode(path)}" for path in self._readiness.made_by_setup]
+                await git.run("add", "--all", "--", ".", *made)
+                commit = await merges.commit(git, await git.run("write-tree"), [commit], "Uncommitted work")
+        elif status.branch or not await self.git.run("rev-list", "-1", commit, "--not", "--glob=refs/*"):
+            return None
+        ref = await repo.keep(self.git, self.path.name, commit)
+        await self.project.store.write(lambda: self.project.emit("work.kept", seat=self.path.name, ref=ref))
+        return ref
+
+    async def switch(self, commit: str, branch: str | None = None) -> None:
+        """Move a seat's worktree to `commit`, on `branch`, which is made if need be."""
+        status = await self.status()
+        if branch and (status.branch, status.head) == (branch, commit):
+            return
+        await self.keep_work(status)
+        own_git_dir = self._own_git_dir()
+        if own_git_dir and any(own_git_dir.glob("rebase-*")):
+            await self.git.run("rebase", "--quit")
+        await self._check_out(commit, branch, clean=bool(status.untracked))
+
+    async def reset(self, commit: str) -> None:
+        """Move a worktree that only runs commands to `commit`. Ignored files stay, so builds are warm."""
+        own_git_dir = self._own_git_dir()
+        assert own_git_dir
+        # Caches that compare whole seconds and sizes (Python's) would take a file rewritten within one
+        # second for unchanged, and the check would pass or fail on the wrong code.
+        next_second = int((own_git_dir / "index").stat().st_mtime) + 1.02
+        if time.time() < next_second and await self._same_size_rewrites(commit):
+            await trio.sleep(min(1.02, max(0, next_second - time.time())))
+        await self._check_out(commit, None, clean=True)
+
+    async def _same_size_rewrites(self, commit: str) -> bool:
+        listed = await self.git.run("diff-tree", "-r", "--diff-filter=M", "HEAD", commit)
+        blobs = [blob for line in listed.splitlines() for blob in line.split()[2:4]]
+        query = "".join(f"{blob}\n" for blob in blobs)
+        sizes = (
+            (await self.git.run("cat-file", "--batch-check=%(objectsize)", stdin=query)).splitlines()
+            if blobs
+            else []
+        )
+        return any(old == new for old, new in zip(sizes[::2], sizes[1::2], strict=True))
+
+    async def _check_out(self, commit: str, branch: str | None, clean: bool) -> None:
+        where = ["-B", branch, "--no-track"] if branch else ["--detach"]
+        await self.git.run("checkout", "--quiet", "--force", "--no-recurse-submodules", *where, commit, "--")
+        if clean:
+            made = [
+                "".join(f"\\{c}" if c in "\\*?[ " else c for c in os.fsdecode(p))
+                for p in self._readiness.made_by_setup
+            ]
+            await self.git.run("clean", "-fdq", *(f"--exclude=/{path}" for path in made))
+
+    def _own_git_dir(self) -> Path | None:
+        link = self.path / ".git"
+        found = (
+            self.path / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
+            if link.is_file()
+            else None
+        )
+        return found if found and found.is_dir() else None
+
+    def _save_readiness(self) -> None:
+        draft = self._readiness_file.with_suffix(".new")
+        draft.write_bytes(msgspec.json.encode(self._readiness))
+        draft.replace(self._readiness_file)

@@ -1,0 +1,106 @@
+"""The freeze: only closed items stay, the trunk is merged in, and the result gets its identity."""
+
+import hashlib
+import re
+from typing import Any
+
+from teamd.flow import engine, registry
+from teamd.flow.registry import Outcome
+from teamd.flow.runs import Run
+from teamd.integration import merges, rebuild, repo, worktrees
+from teamd.integration.git import Git
+from teamd.integration.merges import Conflict
+from teamd.work import items, rounds
+from teamd.work.rounds import Round
+from teamproto.errors import Refusal
+
+_POSITIONS = re.compile(rb"^(index |@@ ).*$", re.MULTILINE)
+
+
+@registry.instant("round.park-stalled")
+def _park_stalled(run: Run) -> None:
+    for item in items.in_states(run.project, "stalled"):
+        engine.fire(item.run, "park")
+
+
+@registry.slow("round.freeze")
+async def freeze(run: Run) -> Outcome:
+    round = rounds.get(run.project, run.subject)
+    async with run.project.locks[worktrees.TRAIN]:
+        git = await repo.open_git(run.project)
+        trunk = await git.tip(round.trunk)
+        tip = await _take_out_unclosed(git, round, trunk, await git.tip(round.branch))
+        if not await git.contains(tip, trunk):
+            try:
+                unused = await git.contains(trunk, tip)
+                merged = (
+                    trunk if unused else await merges.land(git, tip, trunk, "trunk", f"Merge {round.trunk}")
+                )
+            except Conflict as conflict:
+                return Outcome(
+                    "red",
+                    reason=f"{round.trunk} has moved, and conflicts with the round in {conflict}",
+                    evidence=f"Run `git merge {trunk}`, keep both sides' changes, and commit.",
+                )
+            await repo.advance(git, round.branch, merged, tip)
+            tip = merged
+        return Outcome(**await identify(git, run, trunk, tip))
+
+
+async def identify(git: Git, run: Run, base: str, tip: str) -> dict[str, Any]:
+    """The variables that say what is being closed.
+
+    `diff` leaves out line numbers, so it holds while the trunk moves around the round's change. It takes
+    in the commits that landed, so the same lines in another place are another diff.
+    """
+    patch = await git.attempt("diff-tree", "-p", "-U0", "--binary", "--no-renames", base, tip, expect=[0])
+    landed = [
+        each.parents[1] if each.what else each.commit
+        for each in await merges.landings(git, base, tip)
+        if each.what != "trunk"
+    ]
+    diff = hashlib.sha256(_POSITIONS.sub(b"", patch.stdout) + " ".join(landed).encode()).hexdigest()
+    checks = hashlib.sha256(repr(run.project.team.full).encode()).hexdigest()[:12]
+    tree = await git.run("rev-parse", f"{tip}^{{tree}}")
+    return {
+        "base": base,
+        "tip": tip,
+        "diff": diff if patch.stdout else "",
+        "tree": f"{tree} {checks}",
+        "evidence": "",
+    }
+
+
+async def _take_out_unclosed(git: Git, round: Round, trunk: str, tip: str) -> str:
+    project = round.project
+    history = await merges.landings(git, trunk, tip)
+    unclosed = {
+        str(item.number) for item in items.in_round(round) if item.state != "closed" or not item.run["commit"]
+    }
+    unwanted = unclosed & {landing.what for landing in history}
+    if not unwanted:
+        return tip
+    if place := await repo.checked_out_at(git, round.branch):
+        raise Refusal(
+            "checkout-in-the-way",
+            f"{round.branch} must be rebuilt without item {min(unwanted)}, but it is checked out in {place}.",
+            "Switch that checkout to another branch.",
+        )
+    rebuilt = await rebuild.without(git, history, unwanted)
+    ref = await repo.keep(git, f"r{round.number}", tip)
+    gone = ", ".join(sorted(unwanted, key=int))
+
+    def record() -> None:
+        round.run.emit("round.took-out", items=gone, ref=ref)
+        for what, files in rebuilt.displaced.items():
+            if what.isdigit():
+                items.update(project, int(what), mend=True)
+                reason = (
+                    f"item {gone} was taken out of the round, and without it this change conflicts in {files}"
+                )
+                engine.fire(items.get(project, what).run, "displace", reason=reason, evidence="")
+
+    # Recorded first: after a crash in between, the next freeze finds these items open and takes them out.
+    await project.store.write(record)
+    await git.move(round.branch, rebuilt.tip, tip)
+    return rebuilt.tip

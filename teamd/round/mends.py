@@ -1,0 +1,45 @@
+"""The way forward from a failed step: a fix item, after which the close starts again."""
+
+from teamd.flow import engine, registry
+from teamd.flow.runs import Run
+from teamd.work import items, messages, rounds
+from teamd.work.items import Item
+
+_TITLES = {
+    "freeze": "Resolve the conflict with the trunk",
+    "review": "Make the review's amendments",
+    "suite": "Make the full suite pass",
+}
+
+
+def unfinished(run: Run) -> list[Item]:
+    return [item for item in items.in_states(run.project, *items.UNFINISHED) if item.mend]
+
+
+@registry.fact("mends")
+def _mends(run: Run) -> dict[str, int]:
+    found = unfinished(run)
+    raised = [item for item in items.in_round(rounds.get(run.project)) if item.run["raised"]]
+    return {
+        "unfinished": len(found),
+        "waiting": sum(item.state == "open" and not item.run["raised"] for item in found),
+        "cancelled": not found and bool(raised) and raised[-1].state == "cancelled",
+    }
+
+
+@registry.instant("round.add-fix")
+def _add_fix(run: Run) -> None:
+    round = rounds.get(run.project)
+    cause = f"The close of round {run.subject} failed at {run['step']}: {run['reason']}."
+    number = items.add_mend(round, _TITLES[run["step"]], f"{cause}\n\n{run['evidence']}")
+    messages.tell_lead(run.project, f"{cause} Item {number} mends it, and then the close starts again.")
+
+
+@registry.instant("round.retire-fixes")
+def retire(run: Run) -> None:
+    """A fix item answers one failure of one close. If the failure still stands, it raises another."""
+    for item in unfinished(run):
+        if item.run["raised"]:
+            engine.fire(
+                item.run, "cancel", reason="The failure that it was raised for no longer stands open."
+            )

@@ -1,0 +1,98 @@
+"""Where a round stands, in words: what it waits for, and the command that moves it."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from teamd.authority import gates
+from teamd.flow.engine import DAEMON
+from teamd.round import mends, steps
+from teamd.store import events
+from teamd.work import dispatch, item_views, items
+from teamd.work.rounds import ENDED, Round
+from teamproto import replies
+from teamproto.text import counted
+
+
+class Standing(NamedTuple):
+    progress: str
+    summary: str
+    next_command: str = ""
+
+
+def standing(round: Round) -> Standing:
+    project, run = round.project, round.run
+    name = f"Round {round.number}"
+    if run.state == "closed":
+        result = (
+            f"merged into {round.trunk} as {run['merged'][:10]}"
+            if run["merged"]
+            else "there was nothing to merge"
+        )
+        return Standing("ended", f"{name} is closed: {result}.", "teamctl report")
+    if run.state in ENDED:
+        return Standing(
+            "ended", f"{name} was aborted: {run['reason'] or 'no reason was given'}", "teamctl round start"
+        )
+    if project.halted:
+        return Standing("waiting", f"{name} is halted.", "teamctl resume")
+    for gate in gates.open_gates(project):
+        return Standing(
+            "waiting",
+            f"Gate {gate.id} waits for the owner: {gate.question}",
+            f"teamctl gate approve {gate.id}",
+        )
+    if run.state in ("stopped", "install-failed"):
+        return Standing("stopped", steps.failure(run), "teamctl round close")
+    if run.state in ("starting", "aborting"):
+        return Standing("moving", f"{name} is {run.state}.")
+    movers = dispatch.movers(project)
+    if run.state == "open":
+        left = items.count(project, *items.UNFINISHED)
+        if movers:
+            return Standing(
+                "idle", f"{name} is open, with {counted(left, 'item')} to go.", "teamctl round wait"
+            )
+        stuck = f"{counted(left, 'item')} cannot move" if left else "every item has ended"
+        return Standing("idle", f"{name} is open, and {stuck}.", "teamctl round close")
+    if run.state == "mending":
+        fixes = [item_views.view(item) for item in mends.unfinished(run)]
+        if DAEMON.name in movers:
+            return Standing(
+                "moving",
+                f"{name} waits for item {', '.join(fix.id for fix in fixes)} to mend its {run['step']}.",
+            )
+        waits = "".join(
+            f"\nItem {fix.id} mends it, and waits for {fix.waits_for or fix.holder}." for fix in fixes
+        )
+        return Standing("stopped", steps.failure(run) + waits, "teamctl item list")
+    if run.state in ("reviewing", "documenting") and movers and DAEMON.name not in movers:
+        seat = min(movers)
+        return Standing(
+            "waiting",
+            f"The {run['step']} of {name.lower()} waits for {seat}.",
+            f"teamctl seat exec {seat} -- teamctl next",
+        )
+    return Standing("moving", f"{name} is closing: {run['step']}.")
+
+
+def brief(round: Round) -> replies.RoundBrief:
+    return replies.RoundBrief(str(round.number), round.state, standing(round).summary)
+
+
+def view(round: Round) -> replies.Round:
+    project = round.project
+    record = project.store.value(
+        "SELECT record FROM rounds WHERE project = ? AND number = ?", project.id, round.number
+    )
+    run = round.run
+    return replies.Round(
+        str(round.number),
+        run.state,
+        round.branch,
+        steps.listed(run),
+        msgspec.json.decode(record),
+        *standing(round),
+        gates=gates.open_gates(project),
+        cursor=events.cursor(project.store, project.id),
+    )

@@ -1,0 +1,62 @@
+"""The steps between the review and the merge that have work to do: the full suite and the docs."""
+
+from teamd.config.team import ITEM_ROLES
+from teamd.flow import registry
+from teamd.flow.registry import Outcome
+from teamd.flow.runs import Run
+from teamd.integration import checks, merges, repo, worktrees
+from teamd.round.freeze import identify
+from teamd.work import rounds, tasks
+
+
+@registry.fact("configured")
+def _configured(run: Run) -> dict[str, bool]:
+    return {"suite": bool(run.project.team.full), "install": bool(run.project.team.install)}
+
+
+@registry.slow("round.suite")
+async def suite(run: Run) -> Outcome:
+    async with worktrees.using(run.project, worktrees.TRAIN) as worktree:
+        await worktree.reset(run["tip"])
+        await worktree.set_up()
+        failure = await checks.run_all(run.project, run.project.team.full, worktree.path, "suite")
+    if failure is None:
+        return Outcome()
+    return Outcome(
+        "failed" if failure.could_not_run else "red", reason=failure.reason, evidence=failure.evidence
+    )
+
+
+@registry.instant("docs.ask")
+def _ask_for_docs(run: Run) -> None:
+    earlier = [task for task in tasks.of_run(run) if task.kind == "docs"]
+    failed = [task.seat for task in earlier if task.outcome != "done"]
+    seat = min(
+        run.project.team.seats.values(),
+        key=lambda seat: (
+            seat.role not in ITEM_ROLES,
+            seat.manual,
+            failed.count(seat.name),
+            seat.role != "builder",
+        ),
+    )
+    branch = rounds.get(run.project).branch_for(f"docs-{len(earlier) + 1}")
+    tasks.create(run.project, seat, "docs", "queued", run, branch=branch, start=run["tip"])
+
+
+@registry.slow("docs.land")
+async def land_docs(run: Run) -> Outcome:
+    if not run["docs_commit"]:
+        return Outcome()
+    git = await repo.open_git(run.project)
+    branch = rounds.get(run.project).branch
+    tip = await git.tip(branch)
+    if tip == run["tip"]:
+        tip = await merges.land(
+            git, tip, run["docs_commit"], "docs", f"Merge the docs of round {run.subject}"
+        )
+        await repo.advance(git, branch, tip, run["tip"])
+    elif (await git.run("rev-parse", f"{tip}^@")).split() != [run["tip"], run["docs_commit"]]:
+        return Outcome("failed", reason=f"{branch} was moved by hand after the freeze")
+    files = sorted({*run["docs_files"], *await git.changed(run["tip"], tip)})
+    return Outcome(**await identify(git, run, run["base"], tip), docs_files=files)

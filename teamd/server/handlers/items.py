@@ -1,0 +1,88 @@
+"""Adding, changing and reading items."""
+
+from teamd.config.yaml_source import nearest
+from teamd.flow import engine
+from teamd.server.calls import Call
+from teamd.server.routing import STAFF, change, query
+from teamd.work import item_views, items, messages, tracker
+from teamproto import replies, requests
+from teamproto.errors import Refusal
+
+_STATES = (*items.UNFINISHED, *items.ENDED)
+
+
+@change(requests.ItemAdd, STAFF)
+def add(call: Call, request: requests.ItemAdd) -> replies.Added:
+    after = items.numbers(call.project, request.after)
+    number = items.add(
+        call.project, request.title, request.body, request.priority, request.role, call.actor.name
+    )
+    if after:
+        items.set_dependencies(call.project, number, after)
+    return replies.Added(str(number))
+
+
+@change(requests.ItemEdit, STAFF)
+def edit(call: Call, request: requests.ItemEdit) -> replies.Item:
+    project = call.project
+    item = items.get(project, request.id)
+    given = {name: getattr(request, name) for name in ("title", "body", "priority", "role", "after")}
+    changes = {name: value for name, value in given.items() if value is not None}
+    fixed = ("role", "after") if item.state in items.IN_FLIGHT else given if item.state == "closed" else ()
+    if refused := [name for name in changes if name in fixed]:
+        raise Refusal(
+            "item-under-way",
+            f"Item {item.number} is {item.state}, so its {refused[0]} cannot change.",
+            "Reopen it first." if item.state == "closed" else "Cancel it, edit it, and reopen it.",
+        )
+    item.run.emit("item.edited", fields=list(changes), by=call.actor.name)
+    if (after := changes.pop("after", None)) is not None:
+        items.set_dependencies(project, item.number, items.numbers(project, after))
+        items.refuse_cycle(project, item.number)
+    if changes:
+        items.update(project, item.number, **changes)
+    if item.state == "assigned" and changes.keys() & {"title", "body"}:
+        messages.tell(
+            project,
+            item.run["seat"],
+            f"Item {item.number} was edited while you held it: teamctl item show {item.number}",
+        )
+    return item_views.view(items.get(project, item.number))
+
+
+@change(requests.ItemCancel, STAFF)
+def cancel(call: Call, request: requests.ItemCancel) -> replies.Item:
+    item = items.get(call.project, request.id)
+    engine.fire(
+        item.run,
+        "cancel",
+        call.actor,
+        reason=request.reason or f"Cancelled by {call.actor.name}.",
+        evidence="",
+    )
+    return item_views.view(items.get(call.project, item.number))
+
+
+@change(requests.ItemReopen, STAFF)
+def reopen(call: Call, request: requests.ItemReopen) -> replies.Item:
+    item = items.get(call.project, request.id)
+    before = f" It was parked because {item.run['reason']}" if item.state == "parked" else ""
+    reason = f"Reopened by {call.actor.name}{f': {request.reason}' if request.reason else '.'}{before}"
+    engine.fire(item.run, "reopen", call.actor, reason=reason)
+    return item_views.view(items.get(call.project, item.number))
+
+
+@query(requests.ItemList)
+def list_items(call: Call, request: requests.ItemList) -> list[replies.Item]:
+    for state in request.states:
+        if state not in _STATES:
+            raise Refusal("unknown-state", f"Items have no state {state!r}.", nearest(state, _STATES))
+    return [item_views.view(item) for item in items.in_states(call.project, *(request.states or _STATES))]
+
+
+@query(requests.ItemShow)
+def show(call: Call, request: requests.ItemShow) -> replies.Item:
+    item = items.get(call.project, request.id)
+    shown = item_views.view(item)
+    shown.comments = tracker.comments(item)
+    return shown

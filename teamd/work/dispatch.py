@@ -1,0 +1,134 @@
+"""Who does what next.
+
+At its task boundary a seat takes, in this order: what is queued for it (a fix, a test, a review, the
+docs), its messages, and the most urgent item that is ready for its role. Launched seats are given their
+work; manual ones ask for it. Whether an item may start is its graph's decision.
+"""
+
+from collections.abc import Collection, Sequence
+
+from teamd.config.projects import Project
+from teamd.config.team import Seat
+from teamd.flow import engine, intents, registry
+from teamd.flow.runs import Run
+from teamd.store import events
+from teamd.work import items, messages, roster, rounds, tasks
+from teamd.work.items import Item
+from teamd.work.rounds import Round
+from teamd.work.tasks import Task
+
+
+def hand_out(project: Project, round: Round | None) -> None:
+    """Start a turn for each launched seat that is between turns and has, or can be given, a task."""
+    between_turns = project.store.rows(
+        """SELECT name,
+                  EXISTS (SELECT 1 FROM tasks
+                          WHERE project = ?1 AND seat = name AND state IN ('offered', 'active'))
+               OR EXISTS (SELECT 1 FROM tasks WHERE project = ?1 AND seat = name AND state = 'queued')
+               OR EXISTS (SELECT 1 FROM messages
+                          WHERE project = ?1 AND recipient = name AND read_at IS NULL AND task IS NULL)
+           FROM seats WHERE project = ?1 AND turn IS NULL""",
+        project.id,
+    )
+    if not between_turns or project.halted:
+        return
+    seats = project.team.seats
+    roles_without_work: set[str] = set()
+    for name, has_own_work in between_turns:
+        seat = seats.get(name)
+        if seat is None or seat.manual:
+            continue
+        task = None
+        if has_own_work:
+            task = tasks.current(project, name) or _begin_queued(project, seat) or _deliver(project, seat)
+        elif round and seat.role not in roles_without_work:
+            task = _offer(round, seat)
+            if task is None and not any(items.ready(round, seat.role)):
+                roles_without_work.add(seat.role)
+        if task and task.due and task.checkout is None:
+            _start_turn(task)
+
+
+def pull(project: Project, seat: Seat) -> Task | None:
+    """The task of a seat that asks. Within a turn only an offer is given: other work needs a new turn."""
+    if task := tasks.current(project, seat.name):
+        return task
+    if project.halted or needs_new_turn(project, seat):
+        return None
+    round = rounds.current(project)
+    return _begin_queued(project, seat) or (_offer(round, seat) if round else None)
+
+
+def needs_new_turn(project: Project, seat: Seat) -> bool:
+    return not seat.manual and bool(tasks.queued(project, seat.name) or messages.waiting(project, seat.name))
+
+
+def passed_over(lapsed: Sequence[str], able: Collection[str]) -> set[str]:
+    """The seats not to offer an item to: those that let it go, as long as that leaves one."""
+    for avoided in (set(lapsed), set(lapsed[-1:])):
+        if not avoided.issuperset(able):
+            return avoided
+    return set()
+
+
+def offer_item(item: Item, seat: Seat) -> Task | None:
+    if not engine.attempt(item.run, "start"):
+        return None
+    engine.fire(item.run, "offer", seat=seat.name)
+    return tasks.current(item.project, seat.name)
+
+
+def _offer(round: Round, seat: Seat) -> Task | None:
+    for item in items.ready(round, seat.role):
+        lapsed = item.run["lapsed"]
+        able = (
+            [each.name for each in round.project.team.seats.values() if each.role == seat.role]
+            if lapsed
+            else ()
+        )
+        if seat.name not in passed_over(lapsed, able):
+            return offer_item(item, seat)
+    return None
+
+
+def _begin_queued(project: Project, seat: Seat) -> Task | None:
+    if task := tasks.queued(project, seat.name):
+        tasks.activate(task)
+        task.emit("task.begun")
+        engine.attempt(task.load_run(), "begin")
+    return task and tasks.get(project, task.id)
+
+
+def _deliver(project: Project, seat: Seat) -> Task:
+    task = tasks.create(project, seat, "message", "active")
+    messages.hand_to_task(project, seat.name, task.id)
+    return task
+
+
+def _start_turn(task: Task) -> None:
+    project = task.project
+    task.emit("turn.started")
+    name = f"turn-{events.cursor(project.store, project.id)}-{task.seat}"
+    task.update(due=False)
+    roster.update(project, task.seat, turn=name, last_turn=name, signal="", signal_detail="")
+    intents.intend(project, "turn", task=task.id, name=name)
+
+
+def movers(project: Project) -> set[str]:
+    """Who can still move an item or the close: `teamd`, for all that it runs, and manual seats."""
+    round = rounds.current(project)
+    if round is None or project.halted:
+        return set()
+    seats = project.team.seats
+    names = {task.seat for task in tasks.unended(project)}
+    roles = {role for role in {seat.role for seat in seats.values()} if any(items.ready(round, role))}
+    names |= {name for name, seat in seats.items() if seat.role in roles}
+    found = {name if seats[name].manual else engine.DAEMON.name for name in names}
+    if round.state == "starting" or items.exist(project, "submitted"):
+        found.add(engine.DAEMON.name)
+    return found
+
+
+@registry.fact("moving")
+def _moving(run: Run) -> bool:
+    return bool(movers(run.project)) or run.project.halted

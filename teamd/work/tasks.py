@@ -1,0 +1,142 @@
+"""Tasks: one seat's attempt at one piece of work.
+
+A task is `queued` for its seat's next boundary, `offered`, `active` or `ended`. The schema lets a seat
+have one offered or active task, and an item one that has not ended. Every attempt is a new task, so a
+late word from an earlier one cannot touch a later one.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from teamd.config.projects import Project
+from teamd.config.team import Seat
+from teamd.flow import engine, intents, registry, runs
+from teamd.flow.runs import Run
+from teamd.store import timers
+from teamd.work import roster
+
+STOP_GRACE = 10.0
+"""Seconds that a turn has to end by itself once its task has been taken away."""
+
+
+@dataclass(frozen=True)
+class Task:
+    project: Project
+    id: int
+    seat: str
+    lab: str
+    kind: str
+    """`build`, `fix`, `test`, `review`, `docs` or `message`."""
+    state: str
+    run: int | None
+    entry: int | None
+    item: int | None
+    branch: str | None
+    start: str | None
+    """The commit that it starts at, where that is known in advance."""
+    checkout: int | None
+    """The effect that is preparing its worktree."""
+    due: bool
+    """It needs a turn."""
+    reminders: int
+    outcome: str
+    note: str
+
+    def load_run(self) -> Run:
+        assert self.run is not None
+        return runs.load(self.project, self.run)
+
+    def update(self, **columns: object) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        self.project.store.run(f"UPDATE tasks SET {assignments} WHERE id = ?", *columns.values(), self.id)
+        self.project.stir()
+
+    def emit(self, kind: str, **data: Any) -> None:
+        self.project.emit(kind, item=self.item, seat=self.seat, task=self.id, turn=self.kind, **data)
+
+
+_COLUMNS = ", ".join(field.name for field in fields(Task)[1:])
+
+
+def select(project: Project, where: str, *values: object) -> list[Task]:
+    return [
+        Task(project, *row)
+        for row in project.store.rows(f"SELECT {_COLUMNS} FROM tasks WHERE {where}", *values)
+    ]
+
+
+def _of_seat(project: Project, seat: str, where: str) -> Task | None:
+    return next(
+        iter(select(project, f"project = ? AND seat = ? AND {where} LIMIT 1", project.id, seat)), None
+    )
+
+
+def get(project: Project, id: int) -> Task:
+    return select(project, "id = ?", id)[0]
+
+
+def current(project: Project, seat: str) -> Task | None:
+    return _of_seat(project, seat, "state IN ('offered', 'active')")
+
+
+def queued(project: Project, seat: str) -> Task | None:
+    return _of_seat(project, seat, "state = 'queued' ORDER BY id")
+
+
+def last_ended(project: Project, seat: str) -> Task | None:
+    return _of_seat(project, seat, "state = 'ended' ORDER BY id DESC")
+
+
+def unended(project: Project) -> list[Task]:
+    return select(project, "project = ? AND state != 'ended'", project.id)
+
+
+def of_run(run: Run) -> list[Task]:
+    return select(run.project, "run = ? ORDER BY id", run.id)
+
+
+def create(
+    project: Project, seat: Seat, kind: str, state: str, run: Run | None = None, **columns: object
+) -> Task:
+    columns |= {"project": project.id, "seat": seat.name, "lab": seat.lab, "kind": kind, "state": state}
+    if run:
+        columns |= {
+            "run": run.id,
+            "entry": run.entry,
+            "item": run.subject if run.graph.name == "item" else None,
+        }
+    marks = ", ".join("?" * len(columns))
+    project.stir()
+    return get(
+        project,
+        project.store.run(f"INSERT INTO tasks ({', '.join(columns)}) VALUES ({marks})", *columns.values()),
+    )
+
+
+def activate(task: Task, **columns: object) -> None:
+    """Make it the seat's work, and have its worktree brought to it."""
+    task.update(
+        state="active", checkout=intents.intend(task.project, "task.checkout", task=task.id), **columns
+    )
+
+
+def end(task: Task, outcome: str, note: str = "") -> None:
+    task.update(state="ended", outcome=outcome, note=note)
+
+
+def lose(task: Task, reason: str, event: str = "lost") -> None:
+    """The seat will not finish it. Its graph decides what follows."""
+    end(task, event, reason)
+    task.emit("task.lost", reason=reason)
+    if task.run is not None:
+        engine.attempt(task.load_run(), event, reason=reason, evidence="")
+
+
+@registry.instant("task.drop")
+def _drop(run: Run, outcome: str = "dropped") -> None:
+    for task in select(run.project, "run = ? AND state != 'ended'", run.id):
+        end(task, outcome)
+        task.emit(f"task.{outcome}")
+        turn = roster.presence(run.project, task.seat).turn
+        if turn and task.state == "active":
+            timers.arm(run.project.store, run.project.id, STOP_GRACE, "stop-turn", task.id, turn)
