@@ -149,6 +149,8 @@ class GenerateContent(Api):
             for part in message["parts"] if message["role"] == "user" else ():
                 if "functionResponse" in part:
                     yield "result", "\n".join(map(str, part["functionResponse"]["response"].values()))
+                elif "--- Content from referenced files ---" in part["text"]:
+                    break  # What follows is the files that the prompt names with `@`.
                 else:
                     yield self.said("user", part["text"])
 

@@ -15,7 +15,7 @@ from tests.harnesses.model import Failure, Shell, Write
 pytestmark = pytest.mark.harness
 
 CLIS = [name for name, harness in HARNESSES.items() if harness.converses]
-TEXT = 'Keep `this`, $(that) and it\'s "é"\n\n# as it is\n'
+TEXT = 'Keep `this`, @owner, $(that) and it\'s "é"\n\n# as it is\n'
 
 # For each CLI, a user's file that allows `theirs` and denies `teamctl send`.
 USERS_RULES = {

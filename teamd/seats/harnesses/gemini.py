@@ -27,7 +27,7 @@ class GeminiHarness(Harness):
 
     def launch(self, turn: Turn) -> Launch:
         policy = turn.write("gemini-policy.toml", _policy(turn))
-        role = turn.write("gemini-role/GEMINI.md", rules_with_limits(turn))
+        role = turn.write("gemini-role/GEMINI.md", _fenced(rules_with_limits(turn)))
         argv = [
             *(self.program, "--output-format=stream-json", "--approval-mode=default", "--skip-trust"),
             *(f"--policy={path}" for path in (*_users_policies(turn), _listed(policy, turn))),
@@ -51,6 +51,12 @@ def _advance(result: Result, event: Event) -> Result:
         case {"type": "result"}:
             return result._replace(error=text_at(event, "error", "message") or result.error)
     return result
+
+
+def _fenced(rules: str) -> str:
+    """Outside a code fence, Gemini takes `@word` for a file to import."""
+    fence = "```" + max(re.findall("`+", rules), key=len, default="")
+    return f"These are your standing instructions:\n\n{fence}\n{rules}\n{fence}\n"
 
 
 def _policy(turn: Turn) -> str:
