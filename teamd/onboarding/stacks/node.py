@@ -60,6 +60,9 @@ MANAGERS = (PNPM, YARN, BUN, NPM)
 
 # With no terminal most runners run once. These watch unless they are told not to.
 _WATCHES = re.compile(r"\b(react-scripts|craco|ng) test|--watch")
+_HIDE_ALL_MODULES = (
+    """find . -name node_modules -type d -prune -exec sh -c 'echo "*" > "$0/.gitignore"' {} ';'"""
+)
 
 
 def is_project(folder: Folder) -> bool:
@@ -75,14 +78,15 @@ def recipe(site: Site) -> Recipe:
     def covers(below: Folder) -> bool:
         return is_workspace and not any(below.has(*each.locks) for each in MANAGERS)
 
+    setup = [install, *hide(folder, "node_modules")]
+    if is_workspace and not folder.ignores("node_modules", here=False):
+        setup = [install, _HIDE_ALL_MODULES]
     check = None
     if script := _test_script(folder):
         check = f"CI=true {manager.test}" if _WATCHES.search(script) else manager.test
     elif any(covers(below) and _test_script(below) for below in folder.below()):
         check = manager.test_members
-    return Recipe(
-        f"Node ({manager.program})", manager.program, [install, *hide(folder, "node_modules")], check, covers
-    )
+    return Recipe(f"Node ({manager.program})", manager.program, setup, check, covers)
 
 
 def _manager(folder: Folder) -> Manager:
