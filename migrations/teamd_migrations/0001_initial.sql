@@ -134,6 +134,7 @@ CREATE TABLE seats (
     trace_at REAL NOT NULL DEFAULT 0,
     PRIMARY KEY (project, name)
 ) WITHOUT ROWID;
+CREATE INDEX seats_in_turn ON seats (project) WHERE turn IS NOT NULL;
 
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY,
@@ -170,7 +171,9 @@ CREATE TABLE messages (
     read_at REAL,
     text TEXT NOT NULL
 );
-CREATE INDEX messages_by_recipient ON messages (project, recipient, read_at, task);
+CREATE INDEX messages_by_recipient ON messages (project, recipient, read_at);
+CREATE INDEX messages_undelivered ON messages (project, recipient)
+WHERE recipient != 'owner' AND read_at IS NULL AND task IS NULL;
 
 CREATE TABLE rounds (
     project INTEGER NOT NULL,

@@ -14,8 +14,8 @@ class Checkout(NamedTuple):
 
 
 def find_checkout(folder: str) -> Checkout:
-    start = Path(os.path.realpath(folder))
-    for root in (start, *start.parents) if os.path.isabs(folder) else ():
+    start = Path(os.path.realpath(folder)) if os.path.isabs(folder) and os.path.isdir(folder) else None
+    for root in (start, *start.parents) if start else ():
         git_dir = root / ".git"
         if git_dir.is_file():
             git_dir = root / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()

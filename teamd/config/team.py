@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from teamd.config.settings import SETTINGS, Settings, read_paths, read_settings
 from teamd.config.yaml_source import Value, normal, read_yaml
@@ -73,6 +74,10 @@ class Team:
     reserved_settings: tuple[str, ...]
     """Settings that the file names and that this version does not act on."""
     seats: dict[str, Seat]
+
+    @cached_property
+    def launched(self) -> list[Seat]:
+        return [seat for seat in self.seats.values() if not seat.manual]
 
     @property
     def lead(self) -> Seat | None:

@@ -1,42 +1,25 @@
-"""Runs the demo, and tells what happens from the event log.
-
-There is no owner at hand, and no command skips the owner. So for the agreement and the approval the demo
-stops its daemon and writes them into its own scratch database.
-"""
+"""Runs the demo, and tells what happens from the event log."""
 
 import json
-import os
 import shlex
 import signal
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
-from pathlib import Path
 
 import msgspec
-import trio
 
 from teamd.authority import gates
-from teamd.config.environment import inheritable
-from teamd.config.projects import Project
-from teamd.config.repository import find_checkout
-from teamd.config.team import TEAM_FILE
 from teamd.demo import story
+from teamd.demo.scratch import SEEDER, TEAMCTL, Scratch, scratch_project
 from teamd.flow.engine import Actor
-from teamd.round import control
-from teamd.server import wiring
 from teamproto.replies import Event
 from teamproto.text import indented
 
-DEMO = Actor("the demo", frozenset({"owner"}))
-
-_TOLD: dict[str, str] = {
+_TOLD = {
     "item.assigned": "item {item}: {seat} is on it",
     "item.submitted": "item {item}: submitted",
-    "item.rejected": "item {item}: goes back, because {reason}",
+    "item.rejected": "item {item}: goes back: {reason}",
     "item.integrated": "item {item}: merged, and the check passes",
     "item.tested": "item {item}: tested by {by}",
     "item.closed": "item {item}: closed",
@@ -47,55 +30,26 @@ _TOLD: dict[str, str] = {
 _MISHAPS = ("item.parked", "item.stalled", "item.released", "step.failed")
 
 
+def _say(text: str) -> None:
+    print(text.replace(shlex.quote(sys.executable), "python"), flush=True)
+
+
 class Demo:
-    def __init__(self, scratch: Path) -> None:
-        self.repository = scratch / "shop"
-        self.home = scratch / "state"
+    def __init__(self, scratch: Scratch) -> None:
+        self.scratch = scratch
         self.began = time.time()
         self.told_up_to = 0
-        self.holders: dict[str | None, str] = {}
-        self.environment = inheritable(os.environ) | {
-            "TEAMD_HOME": str(self.home),
-            "GIT_CONFIG_GLOBAL": os.devnull,  # The user's commit signing or hooks could ask for a person.
-            "GIT_CONFIG_NOSYSTEM": "1",
-        }
+        self.holders: dict[str | None, str | None] = {}
 
-    def run(self, *argv: str) -> str:
-        return subprocess.check_output(argv, cwd=self.repository, env=self.environment, text=True)
-
-    def teamctl(self, *args: str, shown: bool = True) -> str:
-        if shown:
-            print(f"$ teamctl {shlex.join(args)}", flush=True)
-        return self.run(sys.executable, "-P", "-m", "teamctl", *args)
-
-    def make_project(self) -> None:
-        python = shlex.quote(sys.executable)
-        team = story.TEAM.format(
-            check=json.dumps(f"{python} -m unittest -q"), bot=json.dumps(f"{python} -m teamd.demo.bot")
-        )
-        for name, text in {**story.PROJECT, TEAM_FILE: team}.items():
-            (self.repository / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.repository / name).write_text(text, encoding="utf-8")
-        self.run("git", "init", "--quiet", "--initial-branch", "main")
-        self.run("git", "config", "user.name", "Demo")
-        self.run("git", "config", "user.email", "demo@example.com")
-        self.run("git", "add", "--all")
-        self.run("git", "commit", "--quiet", "--message", "Start the shop")
-
-    def seed(self, change: Callable[[Project], object]) -> None:
-        async def write() -> None:
-            projects = wiring.open_projects(self.home)
-            with closing(projects.store):
-                project = await projects.open(find_checkout(str(self.repository)))
-                await projects.store.write(lambda: change(project))
-
-        self.home.mkdir(exist_ok=True)
-        self.teamctl("daemon", "stop", shown=False)
-        trio.run(write)
+    def teamctl(self, *args: str) -> str:
+        _say(f"$ teamctl {shlex.join(args)}")
+        return self.scratch.teamctl(*args)
 
     def tell_until(self, last: str) -> None:
-        argv = [sys.executable, "-P", "-m", "teamctl", "log", "--follow", "--json"]
-        with subprocess.Popen(argv, cwd=self.repository, env=self.environment, stdout=subprocess.PIPE) as log:
+        argv, scratch = [*TEAMCTL, "log", "--follow", "--json"], self.scratch
+        with subprocess.Popen(
+            argv, cwd=scratch.repository, env=scratch.environment, stdout=subprocess.PIPE
+        ) as log:
             try:
                 for line in log.stdout or ():
                     event = msgspec.json.decode(line, type=Event)
@@ -111,45 +65,41 @@ class Demo:
         self.told_up_to = event.id
         if event.kind in _MISHAPS:
             sys.exit(f"The demo went wrong: {event.kind}: {event.data.get('reason')}")
-        if event.kind == "item.offered" and event.seat:
+        if event.kind == "item.offered":
             self.holders[event.item] = event.seat
         if event.kind in _TOLD:
             line = _TOLD[event.kind].format(item=event.item, seat=self.holders.get(event.item), **event.data)
-            print(f"  {event.at - self.began:4.1f}s  {line.replace(sys.executable, 'python')}", flush=True)
+            _say(f"  {event.at - self.began:4.1f}s  {line}")
 
     def play(self) -> None:
-        source = (self.repository / TEAM_FILE).read_bytes()
-        self.seed(lambda project: control.agree(project, self.repository, source, DEMO.name))
-        print("A scratch repository, a real daemon, and four scripted seats: ann and bob build,")
-        print("tess tests and rae reviews.\n")
+        _say("A scratch repository, a real daemon and four scripted seats:")
+        _say("ann and bob build, tess tests, and rae reviews.\n")
         for work in story.ITEMS.values():
             self.teamctl("item", "add", work.title, *(word for id in work.after for word in ("--after", id)))
         self.teamctl("round", "start", "--close")
         self.tell_until("gate.opened")
-        print("\nYou would now run `teamctl gate approve 1` and type yes. The demo writes an approval")
-        print("into its own scratch state.\n")
-        self.seed(lambda project: gates.answer(project, "1", True, "", DEMO))
+        _say("\nYou would now run `teamctl gate approve 1` and type yes.")
+        _say("The demo writes an approval into its own scratch state.\n")
+        self.scratch.seed(
+            lambda project: gates.answer(project, "1", True, "", Actor(SEEDER, frozenset({"owner"})))
+        )
         self.tell_until("round.closed")
-        print()
-        print(indented(self.teamctl("report").replace(sys.executable, "python"), "  "))
-        print("\n$ git log --graph --oneline")
-        print(indented(self.run("git", "log", "--graph", "--oneline"), "  "))
+        _say("")
+        _say(indented(self.teamctl("report"), "  "))
+        _say("\n$ git log --first-parent --stat")
+        _say(indented(self.scratch.run("git", "log", "--first-parent", "--stat", "--oneline", "-1"), "  "))
 
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with tempfile.TemporaryDirectory(prefix="teamd-demo-") as scratch:
-        demo = Demo(Path(scratch).resolve())
-        demo.make_project()
-        try:
-            demo.play()
-        finally:
-            with suppress(subprocess.CalledProcessError):
-                demo.teamctl("halt", shown=False)
-            demo.teamctl("daemon", "stop", shown=False)
-    print(
-        f"\nThat took {time.time() - demo.began:.1f}s. Nothing is left running, or on disk."
+    python = shlex.quote(sys.executable)
+    team = story.TEAM.format(
+        check=json.dumps(f"{python} -m unittest -q"), bot=json.dumps(f"{python} -m teamd.demo.bot")
     )
+    with scratch_project(team, story.PROJECT) as scratch:
+        demo = Demo(scratch)
+        demo.play()
+    _say(f"\nThat took {time.time() - demo.began:.1f}s. Nothing is left running, or on disk.")
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def _names(run: Run, actor: Actor, data: dict[str, Any]) -> Callable[[str], Any]
             return data
         if name == "actor":
             return actor.name
-        return registry.FACTS[name](run)
+        return registry.FACTS[name](run) if name in registry.FACTS else None
 
     return look_up
 

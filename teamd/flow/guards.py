@@ -11,21 +11,36 @@ if TYPE_CHECKING:
 
 
 @lru_cache(maxsize=4096)
-def compile_expression(expression: str) -> tuple["Program", list[str]]:
-    """The program, and the names that it reads."""
+def compile_expression(expression: str) -> "Program":
     from cel.cel import compile  # A tenth of a second, which a daemon with no round never spends.
 
-    program = compile(expression)
-    return program, program.variables()
+    return compile(expression)
 
 
 def evaluate(expression: str, look_up: Callable[[str], Any]) -> Any:
-    """`look_up` is asked only for the names in the expression, so a costly fact costs only its readers."""
+    """`look_up` is asked for a name only when its value is needed, so a costly fact is rarely worked out."""
+    from cel.cel import Context
+
+    known: dict[str, Any] = {}
+    failures: list[Exception] = []
+
+    def resolve(name: str) -> Any:
+        try:
+            if name not in known:
+                known[name] = look_up(name)
+        except Exception as error:  # CEL would take it for an unknown name, which `||` forgives.
+            failures.append(error)
+        return known.get(name)
+
+    context = Context()
+    context.set_variable_resolver(resolve)
     try:
-        program, names = compile_expression(expression)
-        return program.execute({name: look_up(name) for name in names})
+        result = compile_expression(expression).execute(context)
     except (ValueError, TypeError, LookupError, RuntimeError, ArithmeticError) as error:
-        raise _broken(expression, f"{type(error).__name__}: {error}") from error
+        failures.append(_broken(expression, f"{type(error).__name__}: {error}"))
+    if failures:
+        raise failures[0]
+    return result
 
 
 def holds(guard: str, look_up: Callable[[str], Any]) -> bool:

@@ -7,6 +7,7 @@ landed. So git, and not the database, is the record of what a branch holds.
 from typing import NamedTuple
 
 from teamd.integration.git import Git
+from teamproto.text import one_line
 
 TRAILER = "Teamd-Landing"
 
@@ -38,7 +39,7 @@ async def merged_tree(git: Git, ours: str, theirs: str) -> str:
 
 async def land(git: Git, tip: str, head: str, what: str, subject: str) -> str:
     return await commit(
-        git, await merged_tree(git, tip, head), [tip, head], f"{subject}\n\n{TRAILER}: {what}"
+        git, await merged_tree(git, tip, head), [tip, head], f"{one_line(subject)}\n\n{TRAILER}: {what}"
     )
 
 

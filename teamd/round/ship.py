@@ -12,7 +12,7 @@ from teamd.processes.jobs import Job
 from teamd.work import items, messages, rounds, tracker
 from teamd.work.items import Item
 from teamproto.errors import Refusal
-from teamproto.text import counted, indented
+from teamproto.text import counted, printable
 
 INSTALL_RETRY_AFTER = 1.0
 SHOWN_FILES = 30
@@ -76,8 +76,8 @@ async def land(run: Run) -> Outcome:
         return Outcome("moved")
     await repo.refuse_rewriting(git, branch)
     listed = "\n".join(f"{item.number}. {item.title}" for item in _shipped(run) if item.run["commit"])
-    message = f"Merge round {run.subject}\n\n{indented(listed, '')}\n\n{review_note(run)}"
-    merged = await merges.commit(git, f"{tip}^{{tree}}", [trunk, tip], message)
+    message = f"Merge round {run.subject}\n\n{listed}\n\n{review_note(run)}"
+    merged = await merges.commit(git, f"{tip}^{{tree}}", [trunk, tip], printable(message))
     try:
         with trio.CancelScope(
             shield=True

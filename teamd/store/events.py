@@ -26,8 +26,9 @@ def append(
     store: Store, project: int, kind: str, item: int | None, seat: str | None, data: dict[str, Any]
 ) -> None:
     store.run(
-        "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(project, cursor(store, project) + 1, store.clock.now(), kind, item, seat, to_json(data)),
+        """INSERT INTO events VALUES
+           (?1, coalesce((SELECT max(id) FROM events WHERE project = ?1), 0) + 1, ?2, ?3, ?4, ?5, ?6)""",
+        *(project, store.clock.now(), kind, item, seat, to_json(data)),
     )
 
 

@@ -8,7 +8,7 @@ work; manual ones ask for it. Whether an item may start is its graph's decision.
 from collections.abc import Collection, Sequence
 
 from teamd.config.projects import Project
-from teamd.config.team import Seat
+from teamd.config.team import ITEM_ROLES, ROLES, Seat
 from teamd.flow import engine, intents, registry
 from teamd.flow.runs import Run
 from teamd.store import events
@@ -20,30 +20,22 @@ from teamd.work.tasks import Task
 
 def hand_out(project: Project, round: Round | None) -> None:
     """Start a turn for each launched seat that is between turns and has, or can be given, a task."""
-    between_turns = project.store.rows(
-        """SELECT name,
-                  EXISTS (SELECT 1 FROM tasks
-                          WHERE project = ?1 AND seat = name AND state IN ('offered', 'active'))
-               OR EXISTS (SELECT 1 FROM tasks WHERE project = ?1 AND seat = name AND state = 'queued')
-               OR EXISTS (SELECT 1 FROM messages
-                          WHERE project = ?1 AND recipient = name AND read_at IS NULL AND task IS NULL)
-           FROM seats WHERE project = ?1 AND turn IS NULL""",
-        project.id,
-    )
-    if not between_turns or project.halted:
+    team = project.agreed_team
+    if team is None or project.halted:
         return
-    seats = project.team.seats
-    roles_without_work: set[str] = set()
-    for name, has_own_work in between_turns:
-        seat = seats.get(name)
-        if seat is None or seat.manual:
-            continue
+    in_turn = roster.in_turn(project)
+    free = [seat for seat in team.launched if seat.name not in in_turn]
+    have_own_work = {*tasks.seats_at_work(project), *messages.awaited_by(project)} if free else set()
+    roles_without_work = set(ROLES) - set(ITEM_ROLES)
+    for seat in free:
+        name = seat.name
         task = None
-        if has_own_work:
+        if name in have_own_work:
             task = tasks.current(project, name) or _begin_queued(project, seat) or _deliver(project, seat)
         elif round and seat.role not in roles_without_work:
-            task = _offer(round, seat)
-            if task is None and not any(items.ready(round, seat.role)):
+            if any(items.ready(round, seat.role)):
+                task = _offer(round, seat)
+            else:
                 roles_without_work.add(seat.role)
         if task and task.due and task.checkout is None:
             _start_turn(task)
@@ -60,7 +52,9 @@ def pull(project: Project, seat: Seat) -> Task | None:
 
 
 def needs_new_turn(project: Project, seat: Seat) -> bool:
-    return not seat.manual and bool(tasks.queued(project, seat.name) or messages.waiting(project, seat.name))
+    return not seat.manual and bool(
+        tasks.queued(project, seat.name) or seat.name in messages.awaited_by(project)
+    )
 
 
 def passed_over(lapsed: Sequence[str], able: Collection[str]) -> set[str]:
@@ -120,7 +114,7 @@ def movers(project: Project) -> set[str]:
     if round is None or project.halted:
         return set()
     seats = project.team.seats
-    names = {task.seat for task in tasks.unended(project)}
+    names = set(tasks.seats_at_work(project))
     roles = {role for role in {seat.role for seat in seats.values()} if any(items.ready(round, role))}
     names |= {name for name, seat in seats.items() if seat.role in roles}
     found = {name if seats[name].manual else engine.DAEMON.name for name in names}

@@ -59,15 +59,19 @@ def unread(project: Project, recipient: str) -> int:
     return int(project.store.value(query, project.id, recipient))
 
 
-_UNDELIVERED = "project = ? AND recipient = ? AND read_at IS NULL AND task IS NULL"
+_UNDELIVERED = "project = ? AND recipient != 'owner' AND read_at IS NULL AND task IS NULL"
 
 
-def waiting(project: Project, seat: str) -> bool:
-    return bool(project.store.value(f"SELECT 1 FROM messages WHERE {_UNDELIVERED}", project.id, seat))
+def awaited_by(project: Project) -> list[str]:
+    """The seats with a message that has been neither fetched nor put in a turn."""
+    query = f"SELECT DISTINCT recipient FROM messages INDEXED BY messages_undelivered WHERE {_UNDELIVERED}"
+    return project.store.column(query, project.id)
 
 
 def hand_to_task(project: Project, seat: str, task: int) -> None:
-    project.store.run(f"UPDATE messages SET task = ? WHERE {_UNDELIVERED}", task, project.id, seat)
+    project.store.run(
+        f"UPDATE messages SET task = ? WHERE {_UNDELIVERED} AND recipient = ?", task, project.id, seat
+    )
 
 
 def of_task(project: Project, seat: str, task: int) -> list[Message]:

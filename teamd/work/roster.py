@@ -34,6 +34,11 @@ def presence(project: Project, name: str) -> Presence:
     return Presence(*project.store.row(query, project.id, name))
 
 
+def in_turn(project: Project) -> set[str]:
+    query = "SELECT name FROM seats INDEXED BY seats_in_turn WHERE project = ? AND turn IS NOT NULL"
+    return set(project.store.column(query, project.id))
+
+
 def enrol(project: Project, name: str) -> None:
     """A seat's row outlives its place in the team, so that its token never passes for an operator."""
     project.store.run(

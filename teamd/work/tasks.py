@@ -91,6 +91,12 @@ def unended(project: Project) -> list[Task]:
     return select(project, "project = ? AND state != 'ended'", project.id)
 
 
+def seats_at_work(project: Project) -> list[str]:
+    """Those with a task that has not ended."""
+    query = "SELECT seat FROM tasks INDEXED BY one_task_an_item WHERE project = ? AND state != 'ended'"
+    return project.store.column(query, project.id)
+
+
 def of_run(run: Run) -> list[Task]:
     return select(run.project, "run = ? ORDER BY id", run.id)
 
