@@ -43,6 +43,15 @@ def encode(request: Request, id: str, confirmed: str = "") -> bytes:
     return payload
 
 
+def environment() -> dict[str, str]:
+    """Ours, for seats to inherit. A variable that is not UTF-8 cannot be sent."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if (name + value).encode(errors="ignore").decode() == name + value
+    }
+
+
 def new_id() -> str:
     """Starts with the time, so that ids, and spooled files, sort in order."""
     return f"{time.time_ns()}-{os.urandom(6).hex()}"

@@ -19,8 +19,9 @@ _MODULES = {
     "items": ("item",),
     "rounds": ("round",),
     "status": ("status",),
-    "history": ("log", "report"),
-    "seats": ("seat", "send", "inbox"),
+    "history": ("log", "report", "usage"),
+    "seats": ("seat", "attach", "peek"),
+    "messages": ("send", "inbox", "message"),
     "work": ("next", "ack", "done", "block", "review"),
 }
 _COMMANDS = {command: module for module, commands in _MODULES.items() for command in commands}

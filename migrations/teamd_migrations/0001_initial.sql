@@ -44,7 +44,8 @@ CREATE TABLE timers (
     due REAL NOT NULL,
     kind TEXT NOT NULL,
     subject INTEGER NOT NULL,
-    detail TEXT NOT NULL
+    detail TEXT NOT NULL,
+    fixed INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX timers_by_due ON timers (due);
 CREATE INDEX timers_by_subject ON timers (kind, subject);
@@ -122,25 +123,66 @@ CREATE TABLE comments (
 CREATE INDEX comments_by_item ON comments (project, item);
 
 CREATE TABLE seats (
+    id INTEGER PRIMARY KEY,
     project INTEGER NOT NULL,
     name TEXT NOT NULL,
     token TEXT NOT NULL UNIQUE,
     turn TEXT,
-    last_turn TEXT,
-    fault TEXT NOT NULL DEFAULT '',
+    task INTEGER,
+    phase TEXT NOT NULL DEFAULT '',
+    typed TEXT NOT NULL DEFAULT '',
+    job TEXT,
+    session TEXT,
+    topic TEXT NOT NULL DEFAULT '',
+    model TEXT,
+    transcript TEXT NOT NULL DEFAULT '',
     signal TEXT NOT NULL DEFAULT '',
     signal_detail TEXT NOT NULL DEFAULT '',
     signal_at REAL NOT NULL DEFAULT 0,
     trace_at REAL NOT NULL DEFAULT 0,
-    PRIMARY KEY (project, name)
+    activity TEXT NOT NULL DEFAULT '',
+    source TEXT NOT NULL DEFAULT '',
+    detail TEXT NOT NULL DEFAULT '',
+    since REAL NOT NULL DEFAULT 0,
+    fault TEXT NOT NULL DEFAULT '',
+    failures INTEGER NOT NULL DEFAULT 0,
+    resting INTEGER NOT NULL DEFAULT 0,
+    held TEXT NOT NULL DEFAULT '',
+    person INTEGER NOT NULL DEFAULT 0,
+    limited_until REAL NOT NULL DEFAULT 0,
+    down TEXT NOT NULL DEFAULT '',
+    fell_back INTEGER NOT NULL DEFAULT 0,
+    unknown_for REAL NOT NULL DEFAULT 0,
+    drained INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (project, name)
+);
+
+CREATE TABLE conversations (
+    seat INTEGER NOT NULL,
+    topic TEXT NOT NULL,
+    id TEXT,
+    PRIMARY KEY (seat, topic)
 ) WITHOUT ROWID;
-CREATE INDEX seats_in_turn ON seats (project) WHERE turn IS NOT NULL;
+
+CREATE TABLE usage (
+    project INTEGER NOT NULL,
+    round INTEGER,
+    seat TEXT NOT NULL,
+    item INTEGER,
+    source TEXT NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cost REAL
+);
+CREATE INDEX usage_by_source ON usage (source);
+CREATE INDEX usage_by_round ON usage (project, round);
 
 CREATE TABLE tasks (
     id INTEGER PRIMARY KEY,
     project INTEGER NOT NULL,
     seat TEXT NOT NULL,
     lab TEXT NOT NULL,
+    model TEXT,
     kind TEXT NOT NULL,
     state TEXT NOT NULL,
     run INTEGER,
@@ -151,7 +193,8 @@ CREATE TABLE tasks (
     checkout INTEGER,
     due INTEGER NOT NULL DEFAULT 1,
     reminders INTEGER NOT NULL DEFAULT 0,
-    conversation TEXT,
+    denials INTEGER NOT NULL DEFAULT 0,
+    notice TEXT NOT NULL DEFAULT '',
     outcome TEXT NOT NULL DEFAULT '',
     note TEXT NOT NULL DEFAULT ''
 );
@@ -167,13 +210,19 @@ CREATE TABLE messages (
     sender TEXT NOT NULL,
     recipient TEXT NOT NULL,
     at REAL NOT NULL,
-    task INTEGER,
-    read_at REAL,
+    thread INTEGER,
+    nonce TEXT NOT NULL,
+    receipt TEXT NOT NULL DEFAULT 'waiting',
+    turn TEXT,
+    tries INTEGER NOT NULL DEFAULT 0,
+    open INTEGER NOT NULL,
+    outcome TEXT,
     text TEXT NOT NULL
 );
-CREATE INDEX messages_by_recipient ON messages (project, recipient, read_at);
-CREATE INDEX messages_undelivered ON messages (project, recipient)
-WHERE recipient != 'owner' AND read_at IS NULL AND task IS NULL;
+CREATE INDEX messages_by_recipient ON messages (project, recipient, receipt);
+CREATE INDEX messages_waiting ON messages (project, recipient) WHERE recipient != 'owner' AND receipt = 'waiting';
+CREATE INDEX messages_open ON messages (project) WHERE open;
+CREATE INDEX messages_by_thread ON messages (thread) WHERE thread IS NOT NULL;
 
 CREATE TABLE rounds (
     project INTEGER NOT NULL,
@@ -183,6 +232,9 @@ CREATE TABLE rounds (
     first_event INTEGER NOT NULL,
     record TEXT NOT NULL,
     report TEXT,
+    until REAL,
+    quiet_for REAL NOT NULL DEFAULT 0,
+    told TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (project, number)
 ) WITHOUT ROWID;
 

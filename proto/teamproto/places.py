@@ -17,16 +17,24 @@ def home() -> str:
     return os.path.realpath(platformdirs.user_state_dir("teamd"))
 
 
-def socket_path(home: str) -> str:
+def config(home: str) -> str:
+    """The folder of the user's own configuration."""
+    import platformdirs
+
+    usual = home == os.path.realpath(platformdirs.user_state_dir("teamd"))
+    return platformdirs.user_config_dir("teamd") if usual else home
+
+
+def socket_path(home: str, name: str = "teamd") -> str:
     """Depends on `home` alone, so that a shell, cron and a service all find the same daemon."""
-    path = os.path.join(home, "run", "teamd.sock")
+    path = os.path.join(home, "run", f"{name}.sock")
     if len(os.fsencode(path)) <= SUN_PATH_LIMIT:
         return path
     import hashlib
 
     folder = f"/tmp/teamd-{os.getuid()}"
     make_private(folder)
-    return f"{folder}/{hashlib.sha256(os.fsencode(home)).hexdigest()[:24]}.sock"
+    return f"{folder}/{hashlib.sha256(os.fsencode(path)).hexdigest()[:24]}.sock"
 
 
 def spool_path(home: str) -> str:

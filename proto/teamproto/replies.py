@@ -75,6 +75,7 @@ class Round(Struct):
     next_command: str
     gates: list[Gate]
     cursor: int
+    warnings: list[str] = []
 
 
 class Seat(Struct):
@@ -85,6 +86,9 @@ class Seat(Struct):
     state: str
     source: str
     detail: str
+    age: float | None
+    """Seconds since that source last spoke."""
+    host: str
     item: str | None
     turn: str | None
 
@@ -96,12 +100,14 @@ class SeatDetail(Seat):
 
 
 class Entry(Struct):
-    """How to run a command as a seat: `runner`, then the command, in `worktree`."""
+    """How to run a command as a seat: `runner`, a descriptor for its exit code, then the command."""
 
     worktree: str
     runner: list[str]
-    environment: dict[str, str]
     path_prefix: str
+    program: list[str]
+    """The seat's own CLI, where that was asked for."""
+    environment: dict[str, str]
 
 
 class Daemon(Struct):
@@ -153,7 +159,31 @@ class Message(Struct):
     id: str
     at: float
     sender: str
+    recipient: str
     text: str
+    thread: str
+    receipt: str
+    """`waiting`, `unconfirmed`, `delivered`, `read` or `acknowledged`."""
+    open: bool
+    outcome: str | None
+
+
+class Spend(Struct):
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    """US dollars, for the turns whose CLI reported any."""
+
+
+class Usage(Struct):
+    seats: dict[str, Spend]
+    items: dict[str, Spend]
+
+
+class Screen(Struct):
+    text: str
+    attach: list[str] | None
+    """The command that attaches a terminal to it."""
 
 
 class Report(Struct):

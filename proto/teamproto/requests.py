@@ -115,6 +115,7 @@ class RoundStart(Request):
     """Start a round. Seats and checks run in `environment`, of which only PATH is stored."""
 
     close: bool = False
+    until: float | None = None
     environment: dict[str, str] = {}
 
 
@@ -166,6 +167,34 @@ class SeatEnter(Request):
     """Count the calling process and its descendants as a seat, and say how to run a command as it."""
 
     name: Name
+    own_program: bool = False
+    environment: dict[str, str] = {}
+
+
+class SeatPeek(Request):
+    """A seat's screen, or the end of its headless output."""
+
+    name: Name
+
+
+class SeatControl(Request):
+    """Hold a seat, release it, or restart its program with its conversation."""
+
+    name: Name
+    action: Literal["hold", "release", "restart"]
+    environment: dict[str, str] = {}
+
+
+class SeatEdit(Request):
+    """Add, change or remove a seat in the team file, and agree to the result."""
+
+    name: Name
+    action: Literal["add", "swap", "remove"]
+    fields: dict[Name, Title] = {}
+
+
+class Usage(Request):
+    """Tokens and cost, by seat and by item."""
 
 
 class Next(Request):
@@ -211,14 +240,45 @@ class Signal(Request):
     at: Count
 
 
+class Listen(Request):
+    """Answers once there is a prompt for the seat's idle CLI, or a newer listener has come."""
+
+    at: Count
+
+
 class Send(Request):
-    """Send a message to a seat, or to `owner`."""
+    """Send a message to a seat, or to `owner`. One that needs a response stays open until it is closed."""
 
     to: Name
     text: Text
+    reply_to: Name | None = None
+    needs_response: bool = False
 
 
 class Inbox(Request):
-    """The caller's unread messages, which are then read. With `all`, the read ones too."""
+    """The caller's unread messages, which are then read, and its open ones. With `all`, every one."""
 
     all: bool = False
+
+
+class MessageShow(Request):
+    """A message's thread, with each receipt. A seat sees only what it sent or was sent."""
+
+    id: Name
+
+
+class MessageList(Request):
+    """The messages that are not yet read, or are still open. A seat sees only its own."""
+
+
+class MessageAck(Request):
+    """Acknowledge a message that was sent to the caller."""
+
+    id: Name
+
+
+class MessageClose(Request):
+    """Close a message that needs a response. Its sender is told the outcome."""
+
+    id: Name
+    outcome: Text

@@ -1,4 +1,4 @@
-"""`teamctl log` and `teamctl report`."""
+"""`teamctl log`, `report` and `usage`."""
 
 import gc
 import time
@@ -10,6 +10,7 @@ from teamctl.client import Client, call
 from teamctl.output import json_option, show, wants_json
 from teamproto import replies, requests
 from teamproto.text import one_line
+from teamproto.usage import usage_table
 
 
 @click.command("log")
@@ -53,3 +54,11 @@ def report_command(round: str | None) -> None:
     """Print the report of a round: by default the open one, or else the last."""
     report = call(requests.Report(round), replies.Report)
     show(report, report.text)
+
+
+@click.command("usage")
+@json_option
+def usage_command() -> None:
+    """Show tokens and cost by seat and by item, where the CLIs report them."""
+    usage = call(requests.Usage(), replies.Usage)
+    show(usage, usage_table(usage) or "No CLI has reported any.")

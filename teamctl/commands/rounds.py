@@ -1,14 +1,13 @@
 """`teamctl round`."""
 
-import os
 import sys
 from typing import IO
 
 import click
 
-from teamctl.client import Client, call, inside_the_team
+from teamctl.client import Client, call, environment, inside_the_team
 from teamctl.follow import follow, headline, step_row
-from teamctl.options import timeout_option
+from teamctl.options import Moment, timeout_option
 from teamctl.output import json_option, read_text, say, show, text_option
 from teamctl.owner import call_as_owner
 from teamproto import replies, requests
@@ -25,8 +24,9 @@ def round_command() -> None:
 @click.option(
     "--close", is_flag=True, help="Close by itself once nothing more can move, as far as the merge gate."
 )
+@click.option("--until", type=Moment(), help="Start no new item after this time (07:00), or this long (8h).")
 @json_option
-def start(close: bool) -> None:
+def start(close: bool, until: float | None) -> None:
     """Start a round. Returns once the worktrees are set up; the daemon carries on."""
     client = Client()
     status = client.call(requests.Status(), replies.Status)
@@ -36,13 +36,9 @@ def start(close: bool) -> None:
         say("The team file has changes that are pending, so this round runs the agreed one.")
     if sys.stderr.isatty():
         print("Preparing the worktrees...", file=sys.stderr)
-    environment = {name: value for name, value in os.environ.items() if _is_utf8(name + value)}
-    client.call(requests.RoundStart(close, environment), replies.Round)
+    for warning in client.call(requests.RoundStart(close, until, environment()), replies.Round).warnings:
+        say(f"Warning: {warning}")
     _show_round(client.call(requests.RoundShow(), replies.Round))
-
-
-def _is_utf8(text: str) -> bool:
-    return text.encode(errors="ignore").decode() == text
 
 
 @round_command.command("wait")

@@ -5,6 +5,7 @@ import click
 from teamctl.client import call
 from teamctl.output import json_option, show
 from teamproto import replies, requests
+from teamproto.durations import format_duration
 from teamproto.text import counted, table
 
 _TEAM_FILE = {
@@ -34,6 +35,10 @@ def status_command() -> None:
     show(status, "\n".join(filter(None, lines)))
 
 
+def seat_state(seat: replies.Seat) -> str:
+    return f"{seat.state} ({seat.source}{'' if seat.age is None else f', {format_duration(seat.age)}'})"
+
+
 def _row(seat: replies.Seat) -> tuple[str, ...]:
     task = f"{seat.turn} {f'item {seat.item}' if seat.item else ''}" if seat.turn else ""
-    return seat.name, seat.role, seat.harness, f"{seat.state} ({seat.source})", task, seat.detail
+    return seat.name, seat.role, seat.harness, seat_state(seat), task, seat.detail

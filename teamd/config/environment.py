@@ -15,7 +15,7 @@ _CALLERS_OWN = frozenset(
             "CLAUDE_CODE_ENTRYPOINT",
         ),
         *("CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN"),
-        *("PWD", "OLDPWD"),
+        *("PWD", "OLDPWD", "TMUX", "TMUX_PANE", "COLUMNS", "LINES"),
     }
 )
 

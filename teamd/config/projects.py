@@ -27,7 +27,8 @@ class Project:
         self.store = projects.store
         self.home = projects.home
         self.locks: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)
-        self._settle = partial(projects.settle, self)
+        self.all_projects = projects.all
+        self.settle = partial(projects.settle, self)
         self._environment: dict[str, str] | None = None
 
     @cached_property
@@ -85,7 +86,7 @@ class Project:
 
     def stir(self) -> None:
         """Say that work may now be able to move. It is handed out before this change is committed."""
-        self.store.defer(self, self._settle)
+        self.store.defer(self, self.settle)
 
     def next_number(self, table: str) -> int:
         return (self.store.value(f"SELECT max(number) FROM {table} WHERE project = ?", self.id) or 0) + 1

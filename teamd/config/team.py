@@ -14,6 +14,7 @@ ROLES = ("builder", "tester", "reviewer", "lead", "integrator", "architect", "op
 ITEM_ROLES = tuple(role for role in ROLES if role not in ("lead", "reviewer"))
 """The roles that take items. A lead staffs and a reviewer judges; neither builds."""
 
+HOSTS = ("tmux", "headless", "terminal")
 HARNESS_LABS = {
     "claude": "anthropic",
     "codex": "openai",
@@ -37,6 +38,7 @@ MODEL_LABS = {
 
 # A seat's name becomes a folder and part of a git ref.
 _SEAT_NAME = re.compile(r"[^\W_][\w-]{0,39}")
+_SEAT_KEYS = ("role", "harness", "lab", "model", "run", "host", "conversation", "permissions", "account")
 _RESERVED_NAMES = ("owner", "operator", "teamd")
 
 
@@ -55,6 +57,13 @@ class Seat:
     lab: str
     model: str | None = None
     run: str | None = None
+    host: str | None = None
+    """None leaves the choice to teamd."""
+    keeps_conversation: bool = False
+    bypass: bool = False
+    """The owner has turned all of its CLI's permission checks off."""
+    account: str = ""
+    """Seats with the same account share a usage limit."""
 
     @property
     def manual(self) -> bool:
@@ -151,7 +160,7 @@ def _seats(value: Value) -> dict[str, Seat]:
 
 
 def _seat(name: str, value: Value) -> Seat:
-    fields = value.fields(("role", "harness", "lab", "model", "run"), required=("role", "harness"))
+    fields = value.fields(_SEAT_KEYS, required=("role", "harness"))
     role = fields["role"].choice(ROLES)
     harness = fields["harness"].choice(HARNESS_LABS)
     model = fields["model"].text() if "model" in fields else None
@@ -162,4 +171,26 @@ def _seat(name: str, value: Value) -> Seat:
     lab = normal(fields["lab"].text()) if "lab" in fields else lab_of(harness, model)
     if lab is None:
         value.fail("'lab' is missing: name the company behind this seat's model, as in 'lab: acme'.")
-    return Seat(name, role, harness, lab, model, fields["run"].text() if "run" in fields else None)
+
+    def chosen(key: str, *choices: str) -> str | None:
+        return fields[key].choice(choices) if key in fields else None
+
+    host = chosen("host", *HOSTS)
+    if host and (harness == "manual" or (harness, host) == ("command", "terminal")):
+        fields["host"].fail(
+            "a seat that you run yourself, through `teamctl seat exec`, is `harness: manual`."
+        )
+    provider = model.partition("/")[0] if model and harness == "opencode" else ""
+    default_account = f"{name}'s own" if harness in ("command", "manual") else f"{harness} {provider}".strip()
+    return Seat(
+        name,
+        role,
+        harness,
+        lab,
+        model,
+        run=fields["run"].text() if "run" in fields else None,
+        host=host,
+        keeps_conversation=chosen("conversation", "per-item", "keep") == "keep",
+        bypass=chosen("permissions", "ask", "bypass") == "bypass",
+        account=fields["account"].text() if "account" in fields else default_account,
+    )

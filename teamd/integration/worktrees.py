@@ -151,6 +151,12 @@ class Worktree:
             await self.git.run("rebase", "--quit")
         await self._check_out(commit, branch, clean=bool(status.untracked))
 
+    async def let_go(self) -> None:
+        status = await self.status()
+        await self.keep_work(status)
+        if status.branch:
+            await self.git.run("update-ref", "--no-deref", "HEAD", status.head)
+
     async def reset(self, commit: str) -> None:
         """Move a worktree that only runs commands to `commit`. Ignored files stay, so builds are warm."""
         own_git_dir = self._own_git_dir()

@@ -4,10 +4,11 @@ A job has a folder with its `input`, its `output`, its `exit` code, and a FIFO t
 until the command ends. A daemon that has restarted finds all that it needs there.
 """
 
+import marshal
 import os
 import subprocess
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from teamd.processes import lineage
 from teamd.store.database import Store
 
 RUNNER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("runner.py"))]
+PANE_PATIENCE = 30.0
 TAIL_BYTES = 6000
 
 
@@ -42,6 +44,36 @@ class Job(NamedTuple):
             return (text.split("\n", 1)[-1] or text if start else text).strip()
         return ""
 
+    @property
+    def ended(self) -> bool:
+        return (self.folder / "exit").exists()
+
+    def open_fifo(self, name: str) -> int:
+        """A new one, open at both ends."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).unlink(missing_ok=True)
+        os.mkfifo(self.folder / name, 0o600)
+        return os.open(self.folder / name, os.O_RDWR)
+
+    async def start_in_pane(
+        self,
+        open_pane: Callable[[list[str]], Awaitable[None]],
+        record: Callable[[int], None],
+        argv: Sequence[str],
+        cwd: Path,
+        environment: Mapping[str, str],
+    ) -> None:
+        """`open_pane` has tmux run the runner. `record` is the change that stores its pid, before it acts."""
+        async with (
+            trio.lowlevel.FdStream(self.open_fifo("alive")) as alive,
+            trio.lowlevel.FdStream(self.open_fifo("orders")) as orders,
+        ):
+            await open_pane([*RUNNER, "pane", str(self.folder)])
+            with trio.fail_after(PANE_PATIENCE):
+                pid = int(await alive.receive_some())
+                await self.project.store.write(lambda: record(pid))
+                await orders.send_all(marshal.dumps((list(argv), str(cwd), dict(environment))))
+
     async def start(
         self,
         kind: str,
@@ -51,14 +83,11 @@ class Job(NamedTuple):
         stdin: str = "",
         seat: str | None = None,
     ) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        alive = self.open_fifo("alive")
         (self.folder / "input").write_text(stdin, encoding="utf-8")
-        (self.folder / "alive").unlink(missing_ok=True)
-        os.mkfifo(self.folder / "alive")
-        alive = os.open(self.folder / "alive", os.O_RDWR)
         try:
             runner = await trio.lowlevel.open_process(
-                [*RUNNER, str(self.folder), *argv],
+                [*RUNNER, "job", str(self.folder), *argv],
                 stdin=subprocess.PIPE,
                 stdout=alive,
                 cwd=cwd,
@@ -80,7 +109,17 @@ class Job(NamedTuple):
                 await stream.receive_some()
             with suppress(ValueError):
                 return int((self.folder / "exit").read_bytes())
+        with suppress(FileNotFoundError, ValueError):  # Nothing could stop it later.
+            note = self.folder / "pid"
+            lineage.kill_orphan(int(note.read_bytes()), note.stat().st_mtime)
         return None
+
+    def runner_lives(self) -> bool:
+        return any(lineage.find(*runner) for runner in self._runners())
+
+    def _runners(self) -> list[tuple[int, float]]:
+        query = "SELECT pid, born FROM jobs WHERE project = ? AND name = ?"
+        return self.project.store.rows(query, self.project.id, self.name)
 
     async def ran(self) -> bool:
         """Whether an earlier daemon started it. If so, this waits for it to end."""
@@ -88,12 +127,11 @@ class Job(NamedTuple):
         return self.output.exists()
 
     async def stop(self) -> None:
-        query = "SELECT pid, born FROM jobs WHERE project = ? AND name = ?"
-        await _stop_all(self.project.store.rows(query, self.project.id, self.name))
+        await _stop_all(self._runners())
 
 
 def register(project: Project, name: str, kind: str, seat: str | None, pid: int) -> None:
-    """Record that `pid` and its descendants run a seat's code. `kind` is turn, exec, check or install."""
+    """Record that `pid` and its descendants run a seat's code. `kind` is turn, exec, check, install or host."""
     store = project.store
     # A few at a time: each start clears more than it adds, and none pays for a large team.
     for id, *process in store.rows("SELECT id, pid, born FROM jobs ORDER BY random() LIMIT 3"):
@@ -126,7 +164,7 @@ async def stop(project: Project, kinds: Collection[str], ended: bool | None = No
             (pid, born)
             for name, kind, pid, born in rows
             if kind in kinds
-            if ended in (None, (Job(project, name).folder / "exit").exists())
+            if ended in (None, Job(project, name).ended)
         ]
     )
 

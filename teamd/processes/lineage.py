@@ -9,6 +9,7 @@ import trio
 GRACE = 3.0
 """Seconds between asking a process to stop and killing it."""
 _POLL = 0.02
+_NOTED_WITHIN = 3.0
 _SAME_BIRTH = 0.005
 
 
@@ -23,6 +24,16 @@ def find(pid: int, born: float) -> psutil.Process | None:
         if abs(birth(pid) - born) < _SAME_BIRTH and process.status() != psutil.STATUS_ZOMBIE:
             return process
     return None
+
+
+def kill_orphan(pid: int, noted_at: float) -> None:
+    """Kill a command that has lost its runner, if `pid` is still the process that was noted then."""
+    with suppress(psutil.Error):
+        orphan = psutil.Process(pid)
+        if abs(orphan.create_time() - noted_at) < _NOTED_WITHIN:
+            for process in [orphan, *orphan.children(recursive=True)]:
+                with suppress(psutil.Error):
+                    process.kill()
 
 
 def ancestry(pid: int) -> Iterator[int]:

@@ -6,8 +6,10 @@ from teamd.config import agreement
 from teamd.config.projects import Project
 from teamd.flow import engine, intents
 from teamd.processes import jobs
+from teamd.seats import control as seat_control
+from teamd.seats import tmux, turns
 from teamd.store import timers
-from teamd.work import dispatch, items, roster, rounds, tasks
+from teamd.work import dispatch, items, messages, roster, rounds, tasks
 
 
 def settle(project: Project) -> None:
@@ -25,16 +27,18 @@ def agree(project: Project, root: Path, source: bytes, agreed_by: str) -> None:
     for name in seats:
         roster.enrol(project, name)
     for name, old in before.seats.items() if before else ():
-        new = seats.get(name)
-        if new and (new.role, new.lab, new.harness) == (old.role, old.lab, old.harness):
-            continue
-        for task in tasks.unended(project):
-            if task.seat == name and tasks.get(project, task.id).state != "ended":
-                tasks.lose(task, f"the seat {name} was {'changed' if new else 'removed'}", "unseated")
-        project.store.run(
-            "UPDATE tasks SET conversation = NULL WHERE project = ? AND seat = ?", project.id, name
-        )
-        intents.intend(project, "seat.retire", seat=name, turn=roster.presence(project, name).turn)
+        new, presence = seats.get(name), roster.presence(project, name)
+        job = presence.session or presence.turn
+        if new is None or (new.role, new.harness) != (old.role, old.harness):
+            why = f"the seat {name} was {'changed' if new else 'removed'}"
+            tasks.withdraw(project, name, why, ("queued", "offered", "active"))
+            project.store.run("DELETE FROM conversations WHERE seat = ?", presence.id)
+            messages.pass_up(project, name)
+            intents.intend(project, "seat.retire", seat=name, job=job)
+        elif (new.host, new.bypass, new.run) != (old.host, old.bypass, old.run) and presence.session:
+            turns.stop_program(presence)
+    for seat in seats.values():
+        seat_control.revive(project, seat)
     for item in items.in_states(project, "stalled"):
         engine.fire(item.run, "retry")
     project.stir()
@@ -46,6 +50,7 @@ def halt(project: Project, by: str) -> None:
         project.store.run(
             "UPDATE projects SET halted_at = ? WHERE id = ?", project.store.clock.now(), project.id
         )
+        project.store.run("UPDATE seats SET topic = '' WHERE project = ? AND session IS NOT NULL", project.id)
         project.emit("team.halted", by=by)
         project.store.effects_changed.ring()
 
@@ -53,6 +58,7 @@ def halt(project: Project, by: str) -> None:
 async def stop_processes(project: Project) -> None:
     await jobs.stop(project, ["turn", "check"])
     await jobs.stop(project, ["install"], ended=False)
+    await tmux.stop_server(project)
 
 
 def resume(project: Project, by: str) -> bool:

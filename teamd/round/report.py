@@ -9,6 +9,7 @@ from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
 from teamd.round import standing
 from teamd.round.ship import review_note
+from teamd.seats import usage
 from teamd.store import events
 from teamd.work import item_views, items, messages, rounds, tracker
 from teamd.work.items import Item
@@ -16,6 +17,7 @@ from teamd.work.rounds import Round
 from teamproto.durations import format_duration
 from teamproto.replies import Event
 from teamproto.text import indented, one_line, printable, table
+from teamproto.usage import usage_table
 
 
 def _judged(event: Event) -> str:
@@ -42,6 +44,12 @@ _NOTEWORTHY: dict[str, Callable[[Event], str]] = {
     "step.failed": lambda e: f"the close failed at {e.data['step']}: {e.data['reason']}",
     "gate.approved": lambda e: f"gate {e.data['gate']} was approved by {e.data['by']}",
     "gate.rejected": lambda e: f"gate {e.data['gate']} was rejected by {e.data['by']}. {e.data['reason']}",
+    "seat.down": lambda e: f"{e.seat} was taken out of action: {e.data['reason']}",
+    "seat.limited": lambda e: f"{e.seat} hit a usage limit, and waited {format_duration(e.data['seconds'])}",
+    "seat.blind": lambda e: f"nothing showed what {e.seat} was doing",
+    "dialog.denied": lambda e: f"{e.seat}'s dialog went unanswered, and was denied: {e.data['detail']}",
+    "command.denied": lambda e: f"{e.seat} was denied: {e.data['command']}",
+    "round.quiet": lambda e: f"no seat was working, and {e.data['told']} was told",
     "team.halted": lambda e: f"the team was halted by {e.data['by']}",
     "request.refused": lambda e: (
         f"{e.data['op']} by {e.seat} was refused: {e.data['code']}" if e.seat else ""
@@ -73,6 +81,7 @@ def text(round: Round) -> str:
         "The close": table(
             [(s.name, s.outcome, format_duration(s.seconds), s.reason) for s in shown.steps], "  "
         ),
+        "Tokens": usage_table(usage.totals(project, round.number), "  "),
         "Worth knowing": table(
             [
                 (f"{datetime.fromtimestamp(e.at):%H:%M:%S}", line)

@@ -3,10 +3,11 @@
 from typing import Any
 
 from teamd.authority import gates
+from teamd.config.team import Seat
 from teamd.flow import registry
 from teamd.flow.runs import Run
 from teamd.staffing.judges import Author, pick_reviewers, uncovered
-from teamd.work import items, messages, rounds, tasks
+from teamd.work import items, messages, roster, rounds, tasks
 from teamd.work.tasks import Task
 from teamproto.text import indented
 
@@ -35,7 +36,12 @@ def _ask(run: Run) -> None:
     team, asked = run.project.team, _asked(run)
     serving = {task.seat for task in asked if task.state != "ended" or task.outcome in _VERDICTS}
     failed = {task.seat for task in asked} - serving
-    panel = pick_reviewers(list(team.seats.values()), _authors(run), team.settings["review_labs"], failed)
+    panel = pick_reviewers(
+        list(team.seats.values()),
+        _authors(run),
+        team.settings["review_labs"],
+        failed | roster.paused(run.project),
+    )
     for seat in panel or ():
         if seat.name not in serving:
             tasks.create(run.project, seat, "review", "queued", run, start=run["tip"])
@@ -48,7 +54,7 @@ def _verdicts(run: Run) -> dict[str, Any]:
     pending = sum(task.state != "ended" for task in asked)
     missing = ""
     if not pending:
-        panel = [team.seats[task.seat] for task in given if task.seat in team.seats]
+        panel = [Seat(task.seat, "reviewer", "", task.lab) for task in given]
         unreviewed = sorted(
             author.name for author in uncovered(_authors(run), panel, team.settings["review_labs"])
         )

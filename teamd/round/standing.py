@@ -66,7 +66,11 @@ def standing(round: Round) -> Standing:
             f"\nItem {fix.id} mends it, and waits for {fix.waits_for or fix.holder}." for fix in fixes
         )
         return Standing("stopped", steps.failure(run) + waits, "teamctl item list")
-    if run.state in ("reviewing", "documenting") and movers and DAEMON.name not in movers:
+    if run.state in ("reviewing", "documenting") and DAEMON.name not in movers:
+        if not movers:
+            return Standing(
+                "waiting", f"The {run['step']} waits for a seat that is out of action.", "teamctl status"
+            )
         seat = min(movers)
         return Standing(
             "waiting",

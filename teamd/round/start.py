@@ -1,8 +1,6 @@
 """Starting a round: what is refused beforehand, its record, and preparing its branch and worktrees."""
 
-import os
 import re
-import shutil
 from datetime import datetime
 
 import trio
@@ -15,7 +13,7 @@ from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
 from teamd.integration import repo, worktrees
 from teamd.integration.git import Git
-from teamd.seats.harnesses import HARNESSES
+from teamd.seats import control
 from teamd.staffing.judges import Author, uncovered
 from teamd.store import events
 from teamd.work import items, roster, rounds
@@ -25,7 +23,7 @@ from teamproto.errors import Refusal
 PARALLEL_SETUPS = 4
 
 
-def refuse_unfit_team(team: Team, search_path: str) -> None:
+def refuse_unfit_team(team: Team) -> None:
     fix = f"in {TEAM_FILE}, then run: teamctl agree"
     authors = [Author(seat.name, seat.lab) for seat in team.seats.values() if seat.role in ITEM_ROLES]
     if not authors:
@@ -42,14 +40,6 @@ def refuse_unfit_team(team: Team, search_path: str) -> None:
             if labs
             else f"Add a reviewer {fix}",
         )
-    for seat in team.seats.values():
-        harness = HARNESSES.get(seat.harness)
-        if harness and not shutil.which(harness.program, path=search_path):
-            raise Refusal(
-                "missing-program",
-                f"{seat.name} needs `{harness.program}`, which is not on PATH.",
-                f"Install it, or change that seat {fix}",
-            )
 
 
 async def look(project: Project, environment: dict[str, str]) -> int:
@@ -63,12 +53,12 @@ async def look(project: Project, environment: dict[str, str]) -> int:
             f"The trunk {team.trunk!r} is not a branch of this repository.",
             f"Set `trunk` in {TEAM_FILE}, then run: teamctl agree",
         )
-    refuse_unfit_team(team, environment.get("PATH", os.defpath))
+    refuse_unfit_team(team)
     branches = await git.run("for-each-ref", "--format=%(refname)", "refs/heads/teamd")
     return max(map(int, re.findall(r"^refs/heads/teamd/r(\d{1,9})/", branches, re.MULTILINE)), default=0)
 
 
-def start(project: Project, last_in_git: int, auto_close: bool, by: str) -> Round:
+def start(project: Project, last_in_git: int, auto_close: bool, until: float | None, by: str) -> Round:
     if under_way := rounds.current(project):
         raise Refusal(
             "round-open",
@@ -99,9 +89,20 @@ def start(project: Project, last_in_git: int, auto_close: bool, by: str) -> Roun
         "started_by": by,
     }
     store.run(
-        "INSERT INTO rounds (project, number, run, trunk, first_event, record) VALUES (?, ?, ?, ?, ?, ?)",
-        *(project.id, number, run.id, team.trunk, events.cursor(store, project.id), events.to_json(record)),
+        """INSERT INTO rounds (project, number, run, trunk, first_event, record, until)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        *(
+            project.id,
+            number,
+            run.id,
+            team.trunk,
+            events.cursor(store, project.id),
+            events.to_json(record),
+            until,
+        ),
     )
+    for seat in team.seats.values():
+        control.revive(project, seat)
     run.emit("round.started", by=by, branch=round.branch)
     engine.begin(run)
     return round

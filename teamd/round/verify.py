@@ -6,7 +6,7 @@ from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
 from teamd.integration import checks, merges, repo, worktrees
 from teamd.round.freeze import identify
-from teamd.work import rounds, tasks
+from teamd.work import roster, rounds, tasks
 
 
 @registry.fact("configured")
@@ -31,10 +31,12 @@ async def suite(run: Run) -> Outcome:
 def _ask_for_docs(run: Run) -> None:
     earlier = [task for task in tasks.of_run(run) if task.kind == "docs"]
     failed = [task.seat for task in earlier if task.outcome != "done"]
+    paused = roster.paused(run.project)
     seat = min(
         run.project.team.seats.values(),
         key=lambda seat: (
             seat.role not in ITEM_ROLES,
+            seat.name in paused,
             seat.manual,
             failed.count(seat.name),
             seat.role != "builder",

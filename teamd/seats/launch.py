@@ -1,13 +1,22 @@
-"""What a seat's processes are given: their environment, `teamctl`, and the hook's command."""
+"""What a seat's program is given: its environment, `teamctl`, its hook, and its conversation."""
 
 import os
 import shlex
 import sys
+from collections.abc import Mapping
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from teamd.config.projects import Project
+from teamd.config.team import Seat
+from teamd.integration import worktrees
+from teamd.seats.harnesses import HARNESSES
+from teamd.seats.harnesses.base import Launch, Turn
+from teamd.staffing.roles import standing_rules
 from teamd.work import roster
+from teamd.work.roster import Presence
+from teamd.work.tasks import Task
 from teamproto import places
 
 
@@ -57,3 +66,62 @@ def identity(project: Project, name: str) -> dict[str, str]:
         "TEAMD_SEAT": name,
         "TEAMD_TOKEN": roster.presence(project, name).token,
     }
+
+
+def topic_of(seat: Seat, presence: Presence, task: Task | None) -> str:
+    """Which of the seat's conversations a task belongs in: by default, one for each item and each review."""
+    if seat.keeps_conversation or seat.host == "terminal" or not HARNESSES[seat.harness].converses:
+        return "all"
+    if task and task.run:
+        return f"run {task.run}"
+    return presence.topic if presence.session and presence.topic else "messages"
+
+
+def plan(
+    seat: Seat,
+    presence: Presence,
+    task: Task | None,
+    prompt: str,
+    inherited: Mapping[str, str],
+    interactive: bool,
+) -> Launch:
+    """What to run, with its whole environment."""
+    project, team = presence.project, presence.project.team
+    environment = {**inherited, **identity(project, seat.name)}
+    environment["PATH"] = f"{tools_folder(project.home)}{os.pathsep}{environment.get('PATH', os.defpath)}"
+    if task and not interactive:
+        environment |= {"TEAMD_TURN": task.kind} | ({"TEAMD_ITEM": str(task.item)} if task.item else {})
+    commands = [command.run for command in (*team.setup, *team.light, *team.full)]
+    launch = HARNESSES[seat.harness].launch(
+        Turn(
+            seat=replace(seat, model=task.model) if task else seat,
+            prompt=prompt,
+            rules=standing_rules(seat),
+            conversation=presence.conversation_on(topic_of(seat, presence, task)),
+            commands=tuple(dict.fromkeys([*commands, *team.allow])),
+            hook=hook_argv(project, seat.name),
+            worktree=worktrees.path_of(project, worktrees.of_seat(seat.name)),
+            git_dir=project.git_dir,
+            home=project.home,
+            socket=Path(places.socket_path(str(project.home))),
+            folder=seat_folder(project, seat.name),
+            environment=environment,
+            interactive=interactive,
+        )
+    )
+    return replace(launch, environment=environment | launch.environment)
+
+
+async def prepare(task: Task) -> tuple[Path, Mapping[str, str]]:
+    """The seat's worktree, ready for the task, and the environment that its program inherits."""
+    async with worktrees.using(task.project, worktrees.of_seat(task.seat)) as worktree:
+        if task.kind != "message":
+            await worktree.set_up()
+    return worktree.path, worktree.git.environment
+
+
+def began(seat: Seat, presence: Presence, task: Task | None, job: str) -> None:
+    """Record a new process. Signals from before now are an earlier one's."""
+    now = presence.project.store.clock.now()
+    presence.update(job=job, topic=topic_of(seat, presence, task), model=task.model if task else seat.model)
+    presence.update(signal="", signal_at=now, trace_at=now, activity="", source="", detail="", transcript="")

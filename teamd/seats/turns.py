@@ -1,177 +1,152 @@
-"""A turn: one run of a seat's program. It outlives the daemon, which takes it up again on restarting.
+"""The end of a turn, on any host, and what follows from it.
 
-Exiting completes nothing. A seat that leaves its task unfinished gets a few more turns, then loses it.
+Ending a turn completes nothing. A seat that leaves its task unfinished is prompted a few times more, and
+then loses it. One whose program fails backs off and tries again, until it is taken out of action.
 """
 
-import os
-from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from teamd.config.projects import Project
-from teamd.flow import intents, reconciler, registry
-from teamd.flow.registry import Outcome
-from teamd.integration import worktrees
-from teamd.processes.jobs import Job
-from teamd.seats import launch
+from teamd.config.team import Seat
+from teamd.flow import intents, registry
+from teamd.seats import hosts, launch, limits, screens
 from teamd.seats.harnesses import HARNESSES
-from teamd.seats.harnesses.base import Result, Turn
-from teamd.staffing.roles import standing_rules
 from teamd.store import timers
-from teamd.work import prompts, roster, tasks
+from teamd.work import messages, roster, tasks
+from teamd.work.roster import Presence
 from teamd.work.tasks import Task
-from teamproto import places
 
 MAX_REMINDERS = 2
-REMIND_AFTER = 2.0
-"""Seconds, or `ack-timeout` if that is shorter. A program that fails at once must not spin."""
+MAX_FAILURES = 6
+"""With the back-off, about a quarter of an hour: enough for a provider's passing fault."""
+FIRST_REST = 2.0
+BACK_OFF = 4
 FAULT_LENGTH = 300
 
+_UNFINISHED = "Your last turn ended before this task did."
 
-class _Ending(NamedTuple):
+
+class Ending(NamedTuple):
     fault: str = ""
-    result: Result | None = None
-    interrupted: bool = False
-    """The daemon was away or halted for part of it, so the seat is not held to account."""
+    limit: bool = False
+    excused: bool = False
+    """The daemon was away, or stopped the turn itself, so the seat is not held to account."""
+    prompt_again_now: bool = False
 
 
-@registry.slow("turn")
-async def run_turn(project: Project, task: int, name: str) -> Outcome:
-    try:
-        ending = await _run(Job(project, name), task)
-    except Exception as error:
-        ending = _Ending(f"its turn could not start: {reconciler.explain(error)}")
-    return Outcome(then=partial(_turn_ended, tasks.get(project, task), name, ending))
-
-
-async def _run(job: Job, task_id: int) -> _Ending:
-    project = job.project
-    interrupted = await job.ran()
-    task = tasks.get(project, task_id)
-    seat = project.team.seats.get(task.seat)
-    if seat is None or seat.manual or (task.state == "ended" and not interrupted):
-        return _Ending()
-    if not interrupted:
-        await _start(job, task)
-    code = await job.wait()
-    result = HARNESSES[seat.harness].read_result(job.output)
-    said = (result.error or job.tail().rsplit("\n", 1)[-1])[:FAULT_LENGTH]
-    how = "was killed" if code is None else f"exited with {code}"
-    fault = "" if code == 0 and not result.error else f"its last turn {how}{f': {said}' if said else ''}"
-    return _Ending(fault, result, interrupted)
-
-
-async def _start(job: Job, task: Task) -> None:
-    project, team = task.project, task.project.team
-    seat = team.seats[task.seat]
-    async with worktrees.using(project, worktrees.of_seat(seat.name)) as worktree:
-        if task.kind != "message":
-            await worktree.set_up()
-    environment = {**worktree.git.environment, **launch.identity(project, seat.name), "TEAMD_TURN": task.kind}
-    environment["PATH"] = (
-        f"{launch.tools_folder(project.home)}{os.pathsep}{environment.get('PATH', os.defpath)}"
+def end(presence: Presence, ending: Ending) -> None:
+    project, turn = presence.project, presence.turn
+    assert turn and presence.task
+    seat = project.team.seats.get(presence.name)
+    first, task = tasks.get(project, presence.task), tasks.current(project, presence.name)
+    fault = "" if ending.excused else ending.fault[:FAULT_LENGTH]
+    presence.update(turn=None, phase="", fault=fault)
+    first.emit("turn.ended", job=presence.job, **({"fault": fault} if fault else {}))
+    project.stir()
+    converses = seat is not None and not seat.manual and HARNESSES[seat.harness].converses
+    unanswered = (
+        messages.read_in_turn(project, presence.name, turn) if fault and first.kind == "message" else []
     )
-    if task.item:
-        environment["TEAMD_ITEM"] = str(task.item)
-    commands = [command.run for command in (*team.setup, *team.light, *team.full)]
-    plan = HARNESSES[seat.harness].launch(
-        Turn(
-            seat=seat,
-            prompt=prompts.prompt(task),
-            rules=standing_rules(seat),
-            conversation=_conversation(task),
-            commands=tuple(dict.fromkeys([*commands, *team.allow])),
-            hook=launch.hook_argv(project, seat.name),
-            worktree=worktree.path,
-            git_dir=project.git_dir,
-            home=project.home,
-            socket=Path(places.socket_path(str(project.home))),
-            folder=launch.seat_folder(project, seat.name),
-            environment=environment,
-        )
-    )
-    await job.start("turn", plan.argv, worktree.path, environment | plan.environment, plan.stdin, seat.name)
-
-
-def _conversation(task: Task) -> str | None:
-    """The seat's last conversation about the same item or round; for messages, its last about messages."""
-    found: str | None = task.project.store.value(
-        """SELECT conversation FROM tasks WHERE run IS ? AND +project = ? AND +seat = ?
-           AND conversation IS NOT NULL ORDER BY id DESC LIMIT 1""",
-        *(task.run, task.project.id, task.seat),
-    )
-    return found or None
-
-
-def _turn_ended(first: Task, name: str, ending: _Ending) -> None:
-    project, seat = first.project, first.seat
-    fault = "" if ending.interrupted else ending.fault
-    roster.update(project, seat, turn=None, fault=fault, signal="")
-    first.emit("turn.ended", job=name, **({"fault": fault} if fault else {}))
-    if ending.result:
-        project.store.run(  # Items that it acknowledged within the turn share the conversation.
-            """UPDATE tasks SET conversation = ? WHERE project = ? AND seat = ? AND id >= ?4
-               AND (id = ?4 OR (kind = 'build' AND branch IS NOT NULL))""",
-            *(ending.result.conversation or "", project.id, seat, first.id),
-        )
-    task = tasks.current(project, seat)
-    if task is None or task.due:
+    for message in messages.unread_in_turn(project, presence.name, turn) + unanswered:
+        if message.receipt == "unconfirmed" or ending.fault:
+            again = converses or ending.excused or message.receipt == "unconfirmed"
+            messages.take_back(message, fault or "its turn showed no sign of it", again)
+    if task and task.kind == "message":
+        tasks.end(task, "ended")
+        task = None
+    if seat is None or seat.manual:
         return
-    if task.kind == "message" and not ending.fault:
-        tasks.end(task, "delivered")
-    elif ending.interrupted:
-        task.update(due=True)
-    elif task.state == "offered":
-        return  # Its graph resends it, then takes it elsewhere.
-    elif task.reminders < MAX_REMINDERS:
-        task.update(reminders=task.reminders + 1)
-        timers.arm(
-            project.store,
-            project.id,
-            min(REMIND_AFTER, project.team.settings["ack_timeout"]),
-            "remind",
-            task.id,
-        )
-    else:
-        cause = f"; {fault}" if fault else ""
+    if task and task.state == "active" and task.id != first.id and presence.topic:
+        conversation = presence.conversation  # It acknowledged the next item without ending its turn.
+        presence.update(topic=launch.topic_of(seat, presence, task))
+        presence.remember(conversation)
+    if ending.excused or ((ending.limit or fault) and _program_failed(seat, presence, ending)):
+        if task:
+            task.update(
+                due=True, **({"notice": "Your last turn was cut short."} if task.state == "active" else {})
+            )
+        return
+    presence.update(failures=0)
+    if task and task.state == "active" and not task.due:  # An offer is resent by its graph.
+        _remind(presence, task, ending)
+
+
+def _remind(presence: Presence, task: Task, ending: Ending) -> None:
+    if task.reminders == MAX_REMINDERS:
+        cause = f"; {presence.fault}" if presence.fault else ""
         tasks.lose(
-            task, f"{seat} ended {MAX_REMINDERS + 1} turns without finishing its {task.kind} task{cause}"
+            task, f"{task.seat} ended {MAX_REMINDERS + 1} turns without finishing its {task.kind} task{cause}"
         )
+        return
+    task.update(due=True, reminders=task.reminders + 1, notice=_UNFINISHED)
+    if not ending.prompt_again_now:
+        _rest(presence, FIRST_REST)
 
 
-@registry.timer("remind")
-def _remind(project: Project, timer: timers.Timer) -> None:
-    tasks.get(project, timer.subject).update(due=True)
+def _program_failed(seat: Seat, presence: Presence, ending: Ending) -> bool:
+    """Act on a fault of the program or its provider. False where it is the seat's own affair."""
+    project, harness = presence.project, HARNESSES[seat.harness]
+    patterns = screens.patterns_for(seat.harness, project.home)
+    if ending.limit or patterns.find("limit-error", ending.fault):
+        presence.update(fault="")
+        limits.hit(project, seat, ending.fault)
+    elif patterns.find("login-error", ending.fault):
+        presence.update(activity="setup")
+        take_out(presence, f"it is not logged in: {harness.login}; then: teamctl seat restart {seat.name}")
+    elif not harness.converses and hosts.host_of(seat, presence) == "headless":
+        return False
+    elif presence.failures + 1 < MAX_FAILURES:
+        _rest(presence, FIRST_REST * BACK_OFF**presence.failures)
+        presence.update(failures=presence.failures + 1)
+    else:
+        reason = f"it failed {MAX_FAILURES} times in a row; {presence.fault}"
+        if (task := tasks.current(project, seat.name)) and task.state == "active":
+            tasks.lose(task, f"{seat.name}: {reason}")  # It counts, because the item may be the cause.
+        take_out(presence, f"{reason}; to try again: teamctl seat restart {seat.name}")
+    return True
+
+
+def _rest(presence: Presence, seconds: float) -> None:
+    project = presence.project
+    longest = project.team.settings["ack_timeout"] * (BACK_OFF if presence.failures else 1)
+    presence.update(resting=True)
+    if task := tasks.current(project, presence.name):
+        timers.postpone(project.store, project.id, min(seconds, longest), task.run or 0)
+    timers.arm(project.store, project.id, min(seconds, longest), "rest", presence.id, presence.name)
+
+
+@registry.timer("rest")
+def _rested(project: Project, timer: timers.Timer) -> None:
+    roster.presence(project, timer.detail).update(resting=False)
+    project.stir()
+
+
+def take_out(presence: Presence, reason: str) -> None:
+    """Until someone mends it. Its work goes to the others."""
+    presence.update(down=reason)
+    presence.emit("seat.down", reason=reason)
+    hand_back(presence, f"{presence.name} is out of action: {reason}")
+
+
+def hand_back(presence: Presence, why: str) -> None:
+    project = presence.project
+    tasks.withdraw(project, presence.name, why, ("queued", "offered", "active"))
+    messages.pass_up(project, presence.name)
+    messages.tell(project, messages.OWNER, why)
 
 
 @registry.timer("stop-turn")
 def _overstayed(project: Project, timer: timers.Timer) -> None:
-    seat = tasks.get(project, timer.subject).seat
-    if roster.presence(project, seat).turn == timer.detail and tasks.current(project, seat) is None:
-        intents.intend(project, "turn.stop", name=timer.detail)
+    """A turn with no task costs tokens for nothing, and keeps its seat from other work."""
+    presence = roster.presence(project, tasks.get(project, timer.subject).seat)
+    task = tasks.current(project, presence.name)
+    if presence.turn == timer.detail and not presence.person and not (task and task.state == "active"):
+        stop_program(presence)
 
 
-@registry.slow("turn.stop")
-async def _stop(project: Project, name: str) -> Outcome:
-    await Job(project, name).stop()
-    return Outcome()
-
-
-@registry.slow("seat.retire")
-async def _retire(project: Project, seat: str, turn: str | None) -> Outcome:
-    if turn:
-        await Job(project, turn).stop()
-    await rest(project, seat)
-    return Outcome()
-
-
-async def rest(project: Project, seat: str) -> None:
-    """Keep a free seat's loose work, and let go of its branch so that the owner can check it out."""
-    name = worktrees.of_seat(seat)
-    if worktrees.path_of(project, name).exists():
-        async with worktrees.using(project, name) as worktree:
-            if tasks.current(project, seat) is None:
-                status = await worktree.status()
-                await worktree.keep_work(status)
-                if status.branch:
-                    await worktree.git.run("update-ref", "--no-deref", "HEAD", status.head)
+def stop_program(presence: Presence) -> None:
+    """Its conversation is kept, and its next turn starts the program again."""
+    if presence.session or presence.turn:
+        intents.intend(
+            presence.project, "program.stop", seat=presence.name, job=presence.session or presence.turn
+        )

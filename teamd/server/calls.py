@@ -106,7 +106,7 @@ class Call:
                 *(self.envelope.id, self._fingerprint(), msgspec.msgpack.encode(reply), self.awaited, now),
             )
             if self.caller.seat:
-                roster.update(self.project, self.caller.seat, trace_at=now)
+                roster.presence(self.project, self.caller.seat).update(trace_at=now)
             return reply
 
         return await self.store.write(once)

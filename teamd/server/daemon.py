@@ -17,7 +17,7 @@ from teamd.config.projects import Projects
 from teamd.flow import reconciler
 from teamd.processes import jobs
 from teamd.round import control
-from teamd.seats import launch
+from teamd.seats import launch, wakefulness
 from teamd.server import callers, connections, spool, wiring
 from teamd.store import timers
 from teamd.store.database import Store
@@ -80,6 +80,7 @@ async def run(home: Path, ready: Callable[[], None]) -> None:
                 nursery.start_soon(reconciler.serve, projects)
                 nursery.start_soon(timers.serve, store, partial(wiring.fire_timer, projects))
                 nursery.start_soon(agreement.watch_team_files, projects)
+                nursery.start_soon(wakefulness.serve, store)
                 nursery.start_soon(_keep_house, store, path, stopping)
                 log.info("ready", pid=os.getpid(), socket=path)
                 ready()

@@ -12,12 +12,15 @@ from teamd.store.timers import Timer
 
 for _module in (
     *("authority.gates", "work.tracker", "work.item_effects", "work.dispatch"),
-    *("integration.branches", "integration.train", "seats.turns"),
+    *("integration.branches", "integration.train", "seats.running", "seats.control", "round.liveness"),
     *(
         f"round.{name}"
         for name in ("start", "steps", "freeze", "review", "verify", "ship", "mends", "ending", "report")
     ),
-    *(f"server.handlers.{name}" for name in ("team", "items", "rounds", "seats", "work", "history")),
+    *(
+        f"server.handlers.{name}"
+        for name in ("team", "items", "rounds", "seats", "messages", "work", "history")
+    ),
 ):
     import_module(f"teamd.{_module}")
 

@@ -104,6 +104,14 @@ class Store:
         if transaction.failure:
             raise self._fault(transaction.failure)
 
+    async def until(self, look: Callable[[], object]) -> None:
+        """Wait until `look` finds something. It is asked again after each commit."""
+        while True:
+            committed = self.committed.next()
+            if look():
+                return
+            await committed.wait()
+
     def flush(self) -> None:
         """Commit now, so that what is read next is on disk."""
         if self._transaction is None:

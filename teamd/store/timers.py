@@ -21,13 +21,17 @@ class Timer(NamedTuple):
     kind: str
     subject: int
     detail: str
+    fixed: bool
+    """It waits for a time of day, which comes whether or not the machine sleeps."""
 
 
-def arm(store: Store, project: int, delay: float, kind: str, subject: int, detail: str = "") -> None:
+def arm(
+    store: Store, project: int, delay: float, kind: str, subject: int, detail: str = "", fixed: bool = False
+) -> None:
     _allow_for_jump(store, store.clock.jumped())
     store.run(
-        "INSERT INTO timers (project, due, kind, subject, detail) VALUES (?, ?, ?, ?, ?)",
-        *(project, store.clock.now() + delay, kind, subject, detail),
+        "INSERT INTO timers (project, due, kind, subject, detail, fixed) VALUES (?, ?, ?, ?, ?, ?)",
+        *(project, store.clock.now() + delay, kind, subject, detail, fixed),
     )
     store.timers_changed.ring()
 
@@ -36,14 +40,19 @@ def disarm(store: Store, kind: str, subject: int) -> None:
     store.run("DELETE FROM timers WHERE kind = ? AND subject = ?", kind, subject)
 
 
-def postpone(store: Store, project: int, seconds: float) -> None:
-    store.run("UPDATE timers SET due = due + ? WHERE project = ?", seconds, project)
+def postpone(store: Store, project: int, seconds: float, run: int | None = None) -> None:
+    """All of a project's timers, or those of one run."""
+    store.run(
+        """UPDATE timers SET due = due + ?1 WHERE project = ?2 AND NOT fixed
+           AND (?3 IS NULL OR (kind = 'exit' AND subject = ?3))""",
+        *(seconds, project, run),
+    )
     store.timers_changed.ring()
 
 
 def _allow_for_jump(store: Store, leap: float) -> None:
     if leap:
-        store.run("UPDATE timers SET due = due + ?", leap)
+        store.run("UPDATE timers SET due = due + ? WHERE NOT fixed", leap)
 
 
 async def serve(store: Store, fire: Callable[[Timer], None]) -> NoReturn:

@@ -1,7 +1,7 @@
 """Who does what next.
 
-At its task boundary a seat takes, in this order: what is queued for it (a fix, a test, a review, the
-docs), its messages, and the most urgent item that is ready for its role. Launched seats are given their
+At its task boundary a seat takes, in this order: its messages, what is queued for it (a fix, a test, a
+review, the docs), and the most urgent item that is ready for its role. Launched seats are given their
 work; manual ones ask for it. Whether an item may start is its graph's decision.
 """
 
@@ -23,38 +23,56 @@ def hand_out(project: Project, round: Round | None) -> None:
     team = project.agreed_team
     if team is None or project.halted:
         return
-    in_turn = roster.in_turn(project)
-    free = [seat for seat in team.launched if seat.name not in in_turn]
-    have_own_work = {*tasks.seats_at_work(project), *messages.awaited_by(project)} if free else set()
+    not_free = roster.not_free(project)
+    free = [seat for seat in team.launched if seat.name not in not_free]
+    if not free:
+        return
+    have_mail = messages.awaited_by(project)
+    have_own_work = {*tasks.seats_at_work(project), *have_mail}
     roles_without_work = set(ROLES) - set(ITEM_ROLES)
-    for seat in free:
-        name = seat.name
+    cap = team.settings["max_working"]
+    room = cap - len(roster.in_turn(project)) if cap else len(free)
+    for seat in sorted(free, key=lambda seat: seat.name not in have_own_work):
         task = None
-        if name in have_own_work:
-            task = tasks.current(project, name) or _begin_queued(project, seat) or _deliver(project, seat)
+        if room <= 0:
+            return
+        if seat.name in have_mail:
+            task = tasks.current(project, seat.name) or tasks.create(project, seat, "message", "active")
+        elif seat.name in have_own_work:
+            task = tasks.current(project, seat.name) or _begin_queued(project, seat)
         elif round and seat.role not in roles_without_work:
             if any(items.ready(round, seat.role)):
                 task = _offer(round, seat)
             else:
                 roles_without_work.add(seat.role)
-        if task and task.due and task.checkout is None:
-            _start_turn(task)
+        if task and (task.due or seat.name in have_mail):
+            room -= 1
+            if task.checkout is None:
+                _start_turn(task)
 
 
 def pull(project: Project, seat: Seat) -> Task | None:
     """The task of a seat that asks. Within a turn only an offer is given: other work needs a new turn."""
     if task := tasks.current(project, seat.name):
         return task
-    if project.halted or needs_new_turn(project, seat):
+    if project.halted or seat.name in roster.paused(project) or needs_new_turn(project, seat):
         return None
     round = rounds.current(project)
-    return _begin_queued(project, seat) or (_offer(round, seat) if round else None)
+    task = _begin_queued(project, seat) or (_offer(round, seat) if round else None)
+    presence = roster.presence(project, seat.name)
+    if round and presence.drained != (task is None):
+        presence.update(drained=task is None)
+        if task is None:
+            presence.emit("seat.drained")
+    return task
 
 
 def needs_new_turn(project: Project, seat: Seat) -> bool:
-    return not seat.manual and bool(
-        tasks.queued(project, seat.name) or seat.name in messages.awaited_by(project)
-    )
+    if seat.manual:
+        return False
+    presence = roster.presence(project, seat.name)
+    swap_waits = presence.turn is not None and presence.model != seat.model
+    return bool(swap_waits or tasks.queued(project, seat.name) or seat.name in messages.awaited_by(project))
 
 
 def passed_over(lapsed: Sequence[str], able: Collection[str]) -> set[str]:
@@ -76,7 +94,11 @@ def _offer(round: Round, seat: Seat) -> Task | None:
     for item in items.ready(round, seat.role):
         lapsed = item.run["lapsed"]
         able = (
-            [each.name for each in round.project.team.seats.values() if each.role == seat.role]
+            [
+                each.name
+                for each in round.project.team.seats.values()
+                if each.role == seat.role and each.name not in roster.paused(round.project)
+            ]
             if lapsed
             else ()
         )
@@ -93,18 +115,12 @@ def _begin_queued(project: Project, seat: Seat) -> Task | None:
     return task and tasks.get(project, task.id)
 
 
-def _deliver(project: Project, seat: Seat) -> Task:
-    task = tasks.create(project, seat, "message", "active")
-    messages.hand_to_task(project, seat.name, task.id)
-    return task
-
-
 def _start_turn(task: Task) -> None:
     project = task.project
     task.emit("turn.started")
     name = f"turn-{events.cursor(project.store, project.id)}-{task.seat}"
     task.update(due=False)
-    roster.update(project, task.seat, turn=name, last_turn=name, signal="", signal_detail="")
+    roster.presence(project, task.seat).update(turn=name, task=task.id, phase="", typed="", drained=False)
     intents.intend(project, "turn", task=task.id, name=name)
 
 
@@ -117,7 +133,9 @@ def movers(project: Project) -> set[str]:
     names = set(tasks.seats_at_work(project))
     roles = {role for role in {seat.role for seat in seats.values()} if any(items.ready(round, role))}
     names |= {name for name, seat in seats.items() if seat.role in roles}
-    found = {name if seats[name].manual else engine.DAEMON.name for name in names}
+    found = {
+        name if seats[name].manual else engine.DAEMON.name for name in names - roster.out_of_action(project)
+    }
     if round.state == "starting" or items.exist(project, "submitted"):
         found.add(engine.DAEMON.name)
     return found

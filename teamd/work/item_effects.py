@@ -42,7 +42,11 @@ def _holder_away(run: Run) -> bool:
     role = items.of(run).role
     others = any(seat.role == role and seat.name != run["seat"] for seat in run.project.team.seats.values())
     task = tasks.current(run.project, run["seat"])
-    return others and (task is None or roster.presence(run.project, task.seat).signal == "blocked")
+    stuck = (
+        run["seat"] in roster.paused(run.project)
+        or roster.presence(run.project, run["seat"]).activity == "dialog"
+    )
+    return others and (task is None or stuck)
 
 
 @registry.fact("seat_fault")
@@ -93,7 +97,8 @@ def _pair(run: Run) -> None:
     load = Counter(item.run["tester"] for item in items.in_states(project, *items.IN_FLIGHT))
     load[run["tester"]] = -1  # The one named in the holder comment stays, if it still can.
     lab = [task.lab for task in tasks.of_run(run) if task.kind == "build"][-1]
-    others = [seat for seat in project.team.seats.values() if seat.name != run["seat"]]
+    unable = {run["seat"], *roster.out_of_action(project)}
+    others = [seat for seat in project.team.seats.values() if seat.name not in unable]
     tester = pick_tester(others, lab, load)
     run.assign(tester=tester.name if tester else "")
 

@@ -1,6 +1,6 @@
 """An item as callers see it, with what it waits for."""
 
-from teamd.work import items, rounds
+from teamd.work import items, roster, rounds
 from teamd.work.items import Item
 from teamproto import replies
 
@@ -39,8 +39,11 @@ def _waits_for(item: Item, after: list[Item]) -> str | None:
     round = rounds.current(item.project)
     if round is None:
         return "a round to start"
-    if round.state not in ("starting", "open") and not item.mend:
+    if not (round.starts_items or round.state == "starting") and not item.mend:
         return "the next round"
     if all(seat.role != item.role for seat in item.project.team.seats.values()):
         return f"a seat with the role {item.role}; the team has none"
+    out = roster.out_of_action(item.project)
+    if all(seat.name in out for seat in item.project.team.seats.values() if seat.role == item.role):
+        return "a seat, and each one is held or out of action: see `teamctl status`"
     return "a free seat"

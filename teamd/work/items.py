@@ -53,9 +53,10 @@ class Item:
         return _select(self.project, needed, self.number)
 
 
-def _select(project: Project, where: str, *values: object) -> list[Item]:
+def _select(project: Project, where: str, *values: object, index: str = "") -> list[Item]:
     """`?1` is the project."""
-    query = f"SELECT {_COLUMNS} FROM items WHERE project = ?1 AND {where} ORDER BY +number"
+    source = f"items INDEXED BY {index}" if index else "items"
+    query = f"SELECT {_COLUMNS} FROM {source} WHERE project = ?1 AND {where} ORDER BY +number"
     return [Item(project, *row) for row in project.store.rows(query, project.id, *values)]
 
 
@@ -70,11 +71,13 @@ def of(run: Run) -> Item:
 
 
 def in_states(project: Project, *states: str) -> list[Item]:
-    return _select(project, "state IN (SELECT value FROM json_each(?2))", to_json(states))
+    return _select(
+        project, "state IN (SELECT value FROM json_each(?2))", to_json(states), index="items_by_state"
+    )
 
 
 def in_round(round: Round) -> list[Item]:
-    return _select(round.project, "round = ?2", round.number)
+    return _select(round.project, "round = ?2", round.number, index="items_by_round")
 
 
 def count(project: Project, *states: str) -> int:
@@ -95,7 +98,7 @@ def ready(round: Round, role: str | None = None, number: int | None = None) -> I
     for row in round.project.store.execute(
         f"""SELECT {_COLUMNS} FROM items WHERE project = ? AND state = 'open' AND {which} AND (mend OR ?)
             AND NOT EXISTS ({_UNMET}) ORDER BY priority, number""",
-        (round.project.id, number or role, round.state == "open"),
+        (round.project.id, number or role, round.starts_items),
     ):
         yield Item(round.project, *row)
 

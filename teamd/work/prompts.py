@@ -1,8 +1,10 @@
 """What a seat is told of a task. teamd's own words stay under 1,000 characters; the rest is quoted."""
 
 from teamd.config.team import Command
+from teamd.flow.engine import DAEMON
 from teamd.flow.runs import Run
-from teamd.work import items, messages, rounds
+from teamd.work import items, messages, roster, rounds
+from teamd.work.messages import Message
 from teamd.work.tasks import Task
 from teamproto.replies import Offer
 from teamproto.text import indented
@@ -14,7 +16,6 @@ _VERDICT = (
     "- teamctl review counter|block --reason TEXT (it should not be done this way, or at all)"
 )
 _CANNOT = "If you cannot go on: teamctl block --reason TEXT"
-_AGAIN = "Your last turn ended before this task did. Its work so far is in the worktree; carry on from there."
 
 
 def offer_of(task: Task | None) -> Offer:
@@ -25,15 +26,27 @@ def offer_of(task: Task | None) -> Offer:
 
 
 def prompt(task: Task) -> str:
+    turn = roster.presence(task.project, task.seat).turn
+    letters = mail(messages.unread_in_turn(task.project, task.seat, turn))
     if task.kind == "message":
-        return _join(
-            *(
-                f"Message from {m.sender}:\n{indented(m.text)}"
-                for m in messages.of_task(task.project, task.seat, task.id)
-            ),
-            "If that needs an answer: teamctl send NAME TEXT. Then end your turn.",
-        )
-    return _join(_AGAIN if task.reminders else "", *_PARTS[task.kind](task, task.load_run()))
+        return _join(letters, "Answer only if it needs an answer, and then end your turn.")
+    again = f"{task.notice} Its work so far is in the worktree; carry on from there." if task.notice else ""
+    return _join(letters, again, *_PARTS[task.kind](task, task.load_run()))
+
+
+def heading(message: Message) -> str:
+    return f"Message {message.id} from {message.sender} [{message.nonce}]"
+
+
+def mail(letters: list[Message]) -> str:
+    def letter(message: Message) -> str:
+        how = f"To answer: teamctl send {message.sender} TEXT --reply-to {message.id}"
+        if message.open:
+            how = f"It needs a response: teamctl message close {message.id} --outcome TEXT"
+        answerable = message.sender != DAEMON.name
+        return f"{heading(message)}:\n{indented(message.text)}" + (f"\n{how}" if answerable else "")
+
+    return "\n\n".join(map(letter, letters))
 
 
 def _join(*parts: str) -> str:

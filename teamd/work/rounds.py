@@ -19,6 +19,8 @@ class Round:
     run_id: int
     trunk: str
     state: str
+    until: float | None = None
+    """After this time, it starts no new item."""
 
     @property
     def run(self) -> Run:
@@ -29,6 +31,10 @@ class Round:
         """The integration branch."""
         return self.branch_for("integration")
 
+    @property
+    def starts_items(self) -> bool:
+        return self.state == "open" and (self.until is None or self.project.store.clock.now() < self.until)
+
     def branch_for(self, name: str) -> str:
         return f"teamd/r{self.number}/{name}"
 
@@ -36,7 +42,7 @@ class Round:
 def find(project: Project, number: int | None = None) -> Round | None:
     """The round of that number, or the latest."""
     row = project.store.row(
-        """SELECT number, run, trunk, state FROM rounds JOIN runs ON runs.id = run
+        """SELECT number, run, trunk, state, until FROM rounds JOIN runs ON runs.id = run
            WHERE rounds.project = ?1 AND (?2 IS NULL OR number = ?2) ORDER BY number DESC LIMIT 1""",
         *(project.id, number),
     )
@@ -54,3 +60,11 @@ def get(project: Project, number: int | None = None) -> Round:
 def current(project: Project) -> Round | None:
     latest = find(project)
     return latest if latest and latest.state not in ENDED else None
+
+
+def end_quiet(project: Project) -> None:
+    """Work was done, however briefly, so the next silence is a new one."""
+    latest = get(project).number
+    project.store.run(
+        "UPDATE rounds SET quiet_for = 0, told = '' WHERE project = ? AND number = ?", project.id, latest
+    )

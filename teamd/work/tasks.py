@@ -5,6 +5,7 @@ have one offered or active task, and an item one that has not ended. Every attem
 late word from an earlier one cannot touch a later one.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -16,7 +17,7 @@ from teamd.store import timers
 from teamd.work import roster
 
 STOP_GRACE = 10.0
-"""Seconds that a turn has to end by itself once its task has been taken away."""
+"""Seconds for a turn to end once its task is taken away. After any other end it has `unknown-threshold`."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Task:
     id: int
     seat: str
     lab: str
+    model: str | None
+    """The seat's model when it got the task. A swap waits for the next one."""
     kind: str
     """`build`, `fix`, `test`, `review`, `docs` or `message`."""
     state: str
@@ -39,6 +42,9 @@ class Task:
     due: bool
     """It needs a turn."""
     reminders: int
+    denials: int
+    notice: str
+    """Why it is getting another turn."""
     outcome: str
     note: str
 
@@ -88,7 +94,8 @@ def last_ended(project: Project, seat: str) -> Task | None:
 
 
 def unended(project: Project) -> list[Task]:
-    return select(project, "project = ? AND state != 'ended'", project.id)
+    live = "SELECT id FROM tasks INDEXED BY one_task_an_item WHERE project = ? AND state != 'ended'"
+    return select(project, f"id IN ({live})", project.id)
 
 
 def seats_at_work(project: Project) -> list[str]:
@@ -104,7 +111,14 @@ def of_run(run: Run) -> list[Task]:
 def create(
     project: Project, seat: Seat, kind: str, state: str, run: Run | None = None, **columns: object
 ) -> Task:
-    columns |= {"project": project.id, "seat": seat.name, "lab": seat.lab, "kind": kind, "state": state}
+    columns |= {
+        "project": project.id,
+        "seat": seat.name,
+        "lab": seat.lab,
+        "model": seat.model,
+        "kind": kind,
+        "state": state,
+    }
     if run:
         columns |= {
             "run": run.id,
@@ -128,6 +142,11 @@ def activate(task: Task, **columns: object) -> None:
 
 def end(task: Task, outcome: str, note: str = "") -> None:
     task.update(state="ended", outcome=outcome, note=note)
+    project = task.project
+    if task.state != "queued" and (turn := roster.presence(project, task.seat).turn):
+        taken_away = task.state == "active" and outcome in ("dropped", "unseated")
+        grace = STOP_GRACE if taken_away else project.team.settings["unknown_threshold"]
+        timers.arm(project.store, project.id, grace, "stop-turn", task.id, turn)
 
 
 def lose(task: Task, reason: str, event: str = "lost") -> None:
@@ -138,11 +157,15 @@ def lose(task: Task, reason: str, event: str = "lost") -> None:
         engine.attempt(task.load_run(), event, reason=reason, evidence="")
 
 
+def withdraw(project: Project, seat: str, reason: str, states: Collection[str]) -> None:
+    """Take back a seat's tasks in these states, at no cost to their items' attempts."""
+    for task in unended(project):
+        if task.seat == seat and get(project, task.id).state in states:
+            lose(task, reason, "unseated")
+
+
 @registry.instant("task.drop")
 def _drop(run: Run, outcome: str = "dropped") -> None:
     for task in select(run.project, "run = ? AND state != 'ended'", run.id):
         end(task, outcome)
         task.emit(f"task.{outcome}")
-        turn = roster.presence(run.project, task.seat).turn
-        if turn and task.state == "active":
-            timers.arm(run.project.store, run.project.id, STOP_GRACE, "stop-turn", task.id, turn)

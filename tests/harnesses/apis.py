@@ -22,11 +22,21 @@ class Write(NamedTuple):
     text: str
 
 
+class Call(NamedTuple):
+    """Call any tool, by the CLI's own name for it."""
+
+    tool: str
+    arguments: dict
+
+
 class Failure(NamedTuple):
     """Answer with an HTTP error. No CLI retries a 400."""
 
     status: int
     message: str
+    fields: dict | None = None
+    """Added to the `error` object."""
+    headers: dict | None = None
 
 
 class Api:
@@ -60,6 +70,11 @@ class Messages(Api):
 
     added_by_cli = ("<system-reminder>",)
 
+    def said(self, role, text):
+        # What a hook says to start or continue a turn comes in a reminder too.
+        from_hook = role == "user" and re.search(r"</task-notification>\n|\nStop hook feedback:\n", text)
+        return ("prompt", text) if from_hook else super().said(role, text)
+
     def transcript(self):
         yield "system", _text(self.body["system"])
         for message in self.body["messages"]:
@@ -75,6 +90,8 @@ class Messages(Api):
                 block, delta = self._call("Bash", command=command)
             case Write(path, text):
                 block, delta = self._call("Write", file_path=path, content=text)
+            case Call(tool, arguments):
+                block, delta = self._call(tool, **arguments)
             case _:
                 block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}
         usage = {"input_tokens": 1, "output_tokens": 1}
@@ -98,18 +115,20 @@ class Responses(Api):
     added_by_cli = ("<environment_context>", "# AGENTS.md")
 
     def has_tools(self):
+        if "format" in self.body.get("text", {}):  # A title.
+            return False
         return super().has_tools() or any(item.get("tools") for item in self.body["input"])
 
     def transcript(self):
         for item in self.body["input"]:
             if "output" in item:
                 yield "result", _text(item["output"])
-            elif "content" in item and item["role"] != "assistant":
+            elif "content" in item and item.get("role") != "assistant":
                 for block in _blocks(item["content"]):
                     # The adapter sends the seat's role ahead of each prompt.
                     role, text = re.fullmatch(r"(<role>.*?</role>\n\n)?(.*)", block["text"], re.S).groups("")
                     yield "system", role
-                    yield self.said(item["role"], text)
+                    yield self.said(item.get("role"), text)
 
     def events(self, reply):
         match reply:
@@ -120,6 +139,9 @@ class Responses(Api):
                 item = self._call(
                     "apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch"
                 )
+            case Call(tool, arguments):
+                namespace, _, name = tool.rpartition(".")
+                item = self._call(name, arguments) | ({"namespace": namespace} if namespace else {})
             case _:
                 content = [{"type": "output_text", "text": reply}]
                 item = {"type": "message", "role": "assistant", "content": content}
@@ -165,6 +187,8 @@ class GenerateContent(Api):
                 part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
             case Write(path, text):
                 part = {"functionCall": {"name": "write_file", "args": {"file_path": path, "content": text}}}
+            case Call(tool, arguments):
+                part = {"functionCall": {"name": tool, "args": arguments}}
             case _:
                 part = {"text": reply}
         yield {
@@ -193,10 +217,17 @@ class ChatCompletions(Api):
                 delta = self._call("bash", command=command, description="Scripted")
             case Write(path, text):
                 delta = self._call("write", filePath=path, content=text)
+            case Call(tool, arguments):
+                delta = self._call(tool, **arguments)
             case _:
                 delta = {"content": reply}
         finish = "stop" if isinstance(reply, str) else "tool_calls"
-        yield {"id": _id("chat"), "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+        usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+        yield {
+            "id": _id("chat"),
+            "usage": usage,
+            "choices": [{"index": 0, "delta": delta, "finish_reason": finish}],
+        }
 
     def _call(self, tool, **arguments):
         function = {"name": tool, "arguments": json.dumps(arguments)}

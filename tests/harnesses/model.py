@@ -18,10 +18,10 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.harnesses.apis import Failure, Shell, Write, api_for
+from tests.harnesses.apis import Call, Failure, Shell, Write, api_for
 from tests.harnesses.offline import KEY
 
-__all__ = ["Failure", "Request", "ScriptedModel", "Shell", "Write", "steps"]
+__all__ = ["Call", "Failure", "Request", "ScriptedModel", "Shell", "Write", "steps"]
 
 
 @dataclass(frozen=True)
@@ -94,17 +94,19 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.answer(api) if KEY in str(self.headers) else Failure(401, "No API key.")
         if isinstance(reply, Failure):
             error = {"type": "api_error", "code": reply.status, "message": reply.message}
-            self._send(reply.status, "application/json", json.dumps({"type": "error", "error": error}))
+            body = json.dumps({"type": "error", "error": error | (reply.fields or {})})
+            self._send(reply.status, "application/json", body, reply.headers)
         else:
             self._send(200, *api.encode(reply))
 
-    def _send(self, status, content_type, text):
+    def _send(self, status, content_type, text, headers=None):
         body = text.encode()
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         # The CLIs that retry an error then do so at once.
-        self.send_header("Retry-After-Ms", "1")
+        for name, value in ({"Retry-After-Ms": "1"} if headers is None else headers).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 

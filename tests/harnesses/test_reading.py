@@ -1,15 +1,13 @@
 """Reading logs and hook payloads, with no CLI. The events are cut down from ones that the CLIs printed."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from teamd.seats.harnesses import HARNESSES
-from teamd.seats.harnesses.base import Result, Signal
+from teamd.seats.harnesses.base import Result
 from teamd.seats.harnesses.output import MAX_ERROR_CHARACTERS, MAX_LINE_BYTES
 
-PAYLOADS = Path(__file__).parent / "payloads"
 CLAUDE = HARNESSES["claude"]
 
 # How each CLI starts conversation `c1`, ends a turn well, and ends it with the error "Slow down".
@@ -85,7 +83,7 @@ def test_no_part_of_an_overlong_line_is_read_as_an_event(cli, read):
 
 @each_cli
 def test_cli_that_never_started_is_quoted(cli, read):
-    assert read(cli, b"\x1b[91mError: \x1b[0mNo login.", b"", b"Log in.") == (
+    assert read(cli, b"\x1b[91mError: \x1b[0mNo login.", b"", b"Log in.") == Result(
         None,
         "Error: No login. Log in.",
     )
@@ -107,31 +105,7 @@ def test_claudes_failed_resume_leaves_nothing_to_resume(read):
     assert read("claude", failure) == Result(None, "No conversation found")
 
 
-@pytest.mark.parametrize(
-    ("name", "signal"),
-    [
-        ("SessionStart", Signal("working")),
-        ("UserPromptSubmit", Signal("working")),
-        ("PreToolUse", Signal("working", "Bash")),
-        ("PostToolUse", Signal("working", "Bash")),
-        ("PermissionRequest", Signal("blocked", "Bash")),
-        ("StopFailure", Signal("blocked", "API Error: Request rejected (429) · mock 429")),
-        ("Stop.background", Signal("working", "background tasks")),
-        ("Stop", Signal("idle")),
-        ("SessionEnd", Signal("idle")),
-        ("SubagentStop", None),
-    ],
-)
-def test_claudes_hook_shows_a_state(name, signal):
-    assert CLAUDE.read_signal((PAYLOADS / f"{name}.json").read_bytes()) == signal
-
-
 def test_malformed_or_huge_payload_says_nothing():
     huge = json.dumps({"hook_event_name": "Stop", "padding": "x" * MAX_LINE_BYTES}).encode()
     for payload in [b"", *MALFORMED, b'{"hook_event_name": ["Stop"]}', huge]:
         assert CLAUDE.read_signal(payload) is None
-
-
-def test_signals_detail_is_one_line_that_can_be_stored():
-    payload = rb'{"hook_event_name": "StopFailure", "last_assistant_message": "a\n\ud800"}'
-    assert CLAUDE.read_signal(payload) == Signal("blocked", "a ?")

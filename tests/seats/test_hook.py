@@ -14,7 +14,7 @@ def start_a_claude_seat(shop):
     (shop.scratch / "bin/claude").write_text(STUB)
     (shop.scratch / "bin/claude").chmod(0o755)
     shop.env["PATH"] = f"{shop.scratch}/bin:{shop.env['PATH']}"
-    shop.team(ann={"role": "builder", "harness": "claude"}, rae=bot("reviewer"))
+    shop.team(ann={"role": "builder", "harness": "claude", "host": "headless"}, rae=bot("reviewer"))
     shop.add()
     shop.ok("round", "start")
     shop.await_mark("started")
@@ -35,7 +35,7 @@ def state(shop):
 
 def test_a_hook_sets_its_seats_state_and_rubbish_is_harmless(shop):
     hook = start_a_claude_seat(shop)
-    assert state(shop) == ("working", "process")
+    assert state(shop) == ("working", "trace")
 
     hook({"hook_event_name": "PermissionRequest", "tool_name": "Bash"})
     for rubbish in (b"", b"\xff{", b"[]", {"hook_event_name": "New"}, b"x" * 20_000_000):
@@ -50,4 +50,4 @@ def test_hooks_sent_while_the_daemon_is_down_arrive_in_order(shop):
         hook({"hook_event_name": name})
 
     eventually(lambda: state(shop) == ("idle", "signal"))
-    assert [event["data"]["state"] for event in shop.events("seat.signal")] == ["working", "blocked", "idle"]
+    assert [event["data"]["state"] for event in shop.events("seat.state")] == ["working", "error", "idle"]

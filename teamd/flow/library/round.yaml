@@ -24,7 +24,7 @@ vars:
 
 states:
   starting:
-    enter: round.prepare
+    enter: [round.prepare, liveness.watch]
     exits:
       - {on: done, to: open}
       - {on: failed, to: aborted}

@@ -1,13 +1,16 @@
 """What teamd needs from a program that sits in a seat.
 
-A turn is one run of that program, in the seat's worktree, until it exits. An adapter only describes
-the run and reads what came of it: it starts nothing and touches no database.
+Headless, a turn is one run of that program, until it exits. Interactive, the program stays on a terminal
+for a whole conversation, and a turn lasts from a prompt until it is idle again. An adapter only describes
+what to run and reads what comes of it: it starts nothing and touches no database. What the program's
+screen shows is data, in `screens/`.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from teamd.config.team import Seat
 
@@ -16,6 +19,7 @@ from teamd.config.team import Seat
 class Turn:
     seat: Seat
     prompt: str
+    """Interactive, it is the first prompt: short enough for argv, or empty for none."""
     rules: str
     """The seat's role, which stands for the whole conversation."""
     conversation: str | None
@@ -23,7 +27,7 @@ class Turn:
     commands: tuple[str, ...]
     """Shell commands of the team's own (checks, set-up, `allow:`), which the seat may run unasked."""
     hook: list[str]
-    """The argv that passes a hook's payload, on its standard input, to the daemon."""
+    """The argv that passes a hook's payload, on its standard input, to the daemon, and prints its `Reply`."""
     worktree: Path
     git_dir: Path
     """The repository's own git folder, which a commit in the worktree writes to."""
@@ -34,6 +38,15 @@ class Turn:
     """The seat's private folder, outside the worktree, for files that the adapter generates."""
     environment: dict[str, str]
     """What the program will inherit."""
+    interactive: bool = False
+
+    @property
+    def listener(self) -> list[str]:
+        """The argv that waits, for as long as it takes, to print the `Reply` for the moment `wake`.
+
+        It reads no input. When a newer one starts, the older exits 0 and prints nothing.
+        """
+        return [*self.hook, "listen"]
 
     @property
     def chat_prompt(self) -> str:
@@ -59,9 +72,20 @@ class Turn:
 @dataclass(frozen=True)
 class Launch:
     argv: list[str]
-    stdin: str
+    stdin: str = ""
+    """Headless only."""
     environment: dict[str, str] = field(default_factory=dict)
     """Added to the turn's."""
+    carries_prompt: bool = True
+    """If not, the prompt is delivered like any later one, once the program is idle."""
+
+
+class Usage(NamedTuple):
+    input: int = 0
+    """Tokens, those from the cache included."""
+    output: int = 0
+    cost: float | None = None
+    """In US dollars, where the program says."""
 
 
 class Result(NamedTuple):
@@ -69,28 +93,76 @@ class Result(NamedTuple):
     """None where there is nothing to resume."""
     error: str = ""
     """The program's own words for why the turn failed."""
+    usage: Usage | None = None
+    """Of this turn alone."""
+
+
+Moment = Literal["before-tool", "after-tool", "turn-end", "forgot", "wake"]
+"""When the daemon can speak: to deny a shell command, to add a note to a tool's result, to continue a turn
+that is ending, to brief a conversation that was compacted or cleared, or to start a turn."""
+
+Activity = Literal["working", "background", "idle", "dialog", "retrying", "error", "limit", "setup"]
+"""`background` is work that goes on behind an idle input box. `idle`, `error` and `limit` end a turn.
+`setup` is a screen that only the owner can get past, such as a login or a question of trust."""
 
 
 class Signal(NamedTuple):
-    state: str
-    """`working`, `idle` or `blocked`."""
+    state: Activity | None
+    """None where the payload says nothing of it. A subagent's payload never ends the turn."""
     detail: str = ""
+    """The tool that runs, what a dialog asks, or an error's whole text."""
+    moment: Moment | None = None
+    command: str = ""
+    """The shell command, at `before-tool`."""
+    prompt: str = ""
+    """A prompt that the program has taken into a turn."""
+    conversation: str | None = None
+    transcript: str = ""
+    """A file to which the program appends all that the model is told."""
+
+
+class Reply(NamedTuple):
+    """What a hook prints: on standard output if it exits 0, and otherwise on standard error."""
+
+    text: str
+    exit: int = 0
 
 
 class Harness(ABC):
     program: ClassVar[str]
     """What must be on PATH."""
+    install: ClassVar[str] = ""
+    login: ClassVar[str] = ""
+    """The commands that mend a missing program, and a missing login."""
     converses: ClassVar[bool] = True
-    """Whether it holds a conversation. If so, each item gets a fresh one."""
+    """Whether it holds a conversation, and reports on it through hooks."""
+    listens: ClassVar[bool] = False
+    """Whether, interactive and idle, it has a `Turn.listener` running."""
 
     @abstractmethod
     def launch(self, turn: Turn) -> Launch:
-        """Write any files that the turn needs under `turn.folder`, and say what to run."""
+        """Write any files that it needs under `turn.folder`, and say what to run."""
 
     def read_result(self, output: Path) -> Result:
-        """Read the file that holds the turn's standard output and error, interleaved."""
+        """Read the file that holds a headless turn's standard output and error, interleaved."""
         return Result()
 
     def read_signal(self, payload: bytes) -> Signal | None:
-        """What a hook's payload says of the seat. None where it says nothing, or is malformed."""
+        """What a hook's payload says of the seat. None where it is malformed or of an unknown event."""
+        return None
+
+    def reply(self, moment: Moment, text: str) -> Reply | None:
+        """How a hook says `text` at this moment. None where it cannot."""
+        return None
+
+    def push(self, conversation: str, text: str) -> list[str] | None:
+        """A command of the program's own that gives `text` to its idle, interactive session."""
+        return None
+
+    def read_usage(self, transcript: Path) -> Usage | None:
+        """Of an interactive conversation so far."""
+        return None
+
+    def overriding_key(self, environment: Mapping[str, str]) -> str | None:
+        """The variable whose API key would be billed although the user is logged in to a subscription."""
         return None

@@ -1,4 +1,4 @@
-"""Any shell command, once a turn, with the prompt on standard input."""
+"""Any shell command: once a turn with the prompt on standard input, or, in tmux, reading typed lines."""
 
 from teamd.seats.harnesses.base import Harness, Launch, Turn
 
@@ -9,4 +9,4 @@ class CommandHarness(Harness):
 
     def launch(self, turn: Turn) -> Launch:
         assert turn.seat.run is not None
-        return Launch(["sh", "-c", turn.seat.run], turn.prompt)
+        return Launch(["sh", "-c", turn.seat.run], turn.prompt, carries_prompt=not turn.interactive)

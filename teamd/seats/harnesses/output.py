@@ -33,7 +33,7 @@ def read_turn(log: Path, advance: Callable[[Result, Event], Result]) -> Result:
         else:
             result = advance(result, entry)
     error = result.error or ("" if result.conversation else " ".join(last_words))
-    return Result(result.conversation, brief(error))
+    return result._replace(error=brief(error))
 
 
 def parse_event(source: bytes | str) -> Event:

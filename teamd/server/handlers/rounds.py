@@ -1,8 +1,11 @@
 """Starting, following and ending rounds."""
 
+import msgspec
+
 from teamd.config.environment import inheritable
 from teamd.flow import engine, intents
 from teamd.round import control, standing, start
+from teamd.seats import control as seat_control
 from teamd.server.calls import Call
 from teamd.server.routing import OPERATOR, STAFF, change, query
 from teamd.store import events
@@ -23,16 +26,16 @@ async def start_round(call: Call, request: requests.RoundStart) -> replies.Round
     last_in_git = await start.look(project, environment)
 
     def change() -> replies.Round:
+        project.adopt_environment(environment)
         resumed = operator and control.resume(project, call.actor.name)
         round = (resumed and rounds.current(project)) or start.start(
-            project, last_in_git, request.close, call.actor.name
+            project, last_in_git, request.close, request.until, call.actor.name
         )
         if request.close:
             round.run.assign(auto_close=True)
-        project.adopt_environment(environment)
         if round.state == "starting":
             call.awaited = intents.pending(project, round.run_id)
-        return standing.view(round)
+        return msgspec.structs.replace(standing.view(round), warnings=seat_control.warnings(project))
 
     return await call.commit(change)
 

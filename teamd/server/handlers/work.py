@@ -9,7 +9,7 @@ from teamd.integration import branches
 from teamd.seats.harnesses import HARNESSES
 from teamd.server.calls import Call
 from teamd.server.routing import SEAT, change
-from teamd.work import dispatch, items, messages, prompts, reports, rounds
+from teamd.work import dispatch, items, messages, prompts, reports, roster, rounds
 from teamd.work.reports import Late
 from teamd.work.tasks import Task
 from teamproto import replies, requests
@@ -34,7 +34,16 @@ async def next_task(call: Call, request: requests.Next) -> replies.Offer:
             break
         round = rounds.current(project)
         await call.pause(committed, deadline)
-    return await call.commit(lambda: prompts.offer_of(_pull(call)))
+    return await call.commit(partial(_fetch, call))
+
+
+def _fetch(call: Call) -> replies.Offer:
+    offer = prompts.offer_of(_pull(call))
+    presence = roster.presence(call.project, call.seat.name)
+    if presence.phase:  # It may have been typed only a pointer to this.
+        presence.update(typed="", phase="running")
+    messages.echoed(call.project, presence.name, offer.prompt)
+    return offer
 
 
 @change(requests.Ack, SEAT)
@@ -100,7 +109,8 @@ def _finished(call: Call, task: Task, commit: str | None, message: str) -> repli
     """The task boundary: the reply carries the next offer, unless it is one that nobody will read."""
     seat = call.seat
     offer = prompts.offer_of(_pull(call) if call.session.connection else None)
-    if offer.turn and not seat.manual and HARNESSES[seat.harness].converses:
+    one_conversation = seat.keeps_conversation or seat.host == "terminal"
+    if offer.turn and not seat.manual and HARNESSES[seat.harness].converses and not one_conversation:
         offer.prompt = f"Item {offer.item} is next, in a fresh conversation. End your turn now."
     elif not offer.turn:
         offer.prompt = "Nothing more for now." + ("" if seat.manual else " End your turn.")
