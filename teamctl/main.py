@@ -11,7 +11,7 @@ gc.disable()  # Importing makes many objects and frees none; collecting them is 
 import click  # noqa: E402
 
 from teamctl.output import show_problem  # noqa: E402
-from teamproto.errors import Refusal  # noqa: E402
+from teamproto.errors import EXIT_USAGE, Problem, Refusal  # noqa: E402
 
 _MODULES = {
     "init": ("init", "prove"),
@@ -23,6 +23,7 @@ _MODULES = {
     "seats": ("seat", "attach", "peek"),
     "messages": ("send", "inbox", "message"),
     "work": ("next", "ack", "done", "block", "review"),
+    "mcp": ("mcp",),
 }
 _COMMANDS = {command: module for module, commands in _MODULES.items() for command in commands}
 
@@ -44,6 +45,11 @@ class _Commands(click.Group):
         except Refusal as refusal:
             show_problem(refusal.problem)
             ctx.exit(refusal.problem.exit)
+        except click.UsageError as error:
+            if not ctx.meta.get("json"):
+                raise
+            show_problem(Problem("usage", error.format_message(), "Add --help to see the usage."))
+            ctx.exit(EXIT_USAGE)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,6 +5,7 @@ CREATE TABLE projects (
     id INTEGER PRIMARY KEY,
     git_dir TEXT NOT NULL UNIQUE,
     root TEXT NOT NULL,
+    name TEXT NOT NULL,
     agreement INTEGER,
     halted_at REAL,
     search_path TEXT

@@ -4,14 +4,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import trio
 
 from teamd.config.environment import inheritable
-from teamd.config.repository import Checkout
+from teamd.config.repository import Checkout, worktree_links
 from teamd.config.team import TEAM_FILE, Team, parse_team
 from teamd.store import events
 from teamd.store.database import Store
@@ -21,21 +21,17 @@ _parse_once = lru_cache(maxsize=64)(parse_team)
 
 
 class Project:
-    def __init__(self, projects: "Projects", id: int, git_dir: Path) -> None:
+    def __init__(self, projects: "Projects", id: int, git_dir: str, name: str) -> None:
         self.id = id
-        self.git_dir = git_dir
+        self.git_dir = Path(git_dir)
+        self.folder = projects.home / "projects" / f"{name}-{id}"
+        """Where its worktrees, logs and reports are."""
         self.store = projects.store
         self.home = projects.home
         self.locks: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)
         self.all_projects = projects.all
         self.settle = partial(projects.settle, self)
         self._environment: dict[str, str] | None = None
-
-    @cached_property
-    def folder(self) -> Path:
-        """Where its worktrees, logs and reports are."""
-        name = self.git_dir.parent.name if self.git_dir.name == ".git" else self.git_dir.name
-        return self.home / "projects" / f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:40]}-{self.id}"
 
     @property
     def root(self) -> Path:
@@ -98,8 +94,7 @@ class Projects:
         self.home = home
         self.settle = settle
         self._known = {
-            id: Project(self, id, Path(git_dir))
-            for id, git_dir in store.rows("SELECT id, git_dir FROM projects")
+            row[0]: Project(self, *row) for row in store.rows("SELECT id, git_dir, name FROM projects")
         }
 
     def __getitem__(self, id: int) -> Project:
@@ -110,14 +105,34 @@ class Projects:
 
     async def open(self, checkout: Checkout) -> Project:
         """The checkout's project, which is registered on first sight."""
-        git_dir = str(checkout.git_dir)
-        id = self.store.value("SELECT id FROM projects WHERE git_dir = ?", git_dir)
-        if id is None:
-            insert = "INSERT INTO projects (git_dir, root) VALUES (?, ?)"
-            id = await self.store.write(partial(self.store.run, insert, git_dir, str(checkout.root)))
-        elif id not in self._known:
+        query = "SELECT id, git_dir, name FROM projects WHERE git_dir = ?"
+        if self.store.row(query, str(checkout.git_dir)) is None:
+            await self.store.write(partial(self._register, checkout))
+        else:
             await self.store.durable()
-        return self._known.setdefault(id, Project(self, id, checkout.git_dir))
+        row = self.store.row(query, str(checkout.git_dir))
+        if row[0] not in self._known:
+            self._known[row[0]] = Project(self, *row)
+        return self._known[row[0]]
+
+    def _register(self, checkout: Checkout) -> None:
+        """A repository that has been moved is known by the worktrees that teamd made for it."""
+        place, links = (str(checkout.git_dir), str(checkout.root)), worktree_links(checkout.git_dir)
+        for project in self.all():
+            ours = {
+                link: target
+                for link, target in links.items()
+                if link.is_relative_to(project.folder) and link.is_file()
+            }
+            if ours and not project.git_dir.exists():
+                for link, target in ours.items():
+                    link.write_bytes(b"gitdir: %b\n" % os.fsencode(target))
+                self.store.run("UPDATE projects SET git_dir = ?, root = ? WHERE id = ?", *place, project.id)
+                project.git_dir = checkout.git_dir
+                self.store.agreements_changed.ring()
+                return
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", checkout.root.name)[:40]
+        self.store.run("INSERT INTO projects (git_dir, root, name) VALUES (?, ?, ?)", *place, name)
 
 
 def parse_number(id: str) -> int:

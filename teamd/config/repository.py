@@ -13,14 +13,26 @@ class Checkout(NamedTuple):
     """Shared by all of the repository's worktrees, so it identifies the project."""
 
 
+def linked_git_dir(worktree: Path) -> Path | None:
+    """Where a linked worktree keeps its index and HEAD. None for any other folder."""
+    link = worktree / ".git"
+    return (
+        worktree / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip() if link.is_file() else None
+    )
+
+
+def worktree_links(git_dir: Path) -> dict[Path, Path]:
+    """The `.git` file of each linked worktree, with the folder that it should name."""
+    records = git_dir.glob("worktrees/*/gitdir")
+    return {Path(os.fsdecode(record.read_bytes()).strip()): record.parent for record in records}
+
+
 def find_checkout(folder: str) -> Checkout:
     start = Path(os.path.realpath(folder)) if os.path.isabs(folder) and os.path.isdir(folder) else None
     for root in (start, *start.parents) if start else ():
-        git_dir = root / ".git"
-        if git_dir.is_file():
-            git_dir = root / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
-            if (git_dir / "commondir").is_file():
-                git_dir /= os.fsdecode((git_dir / "commondir").read_bytes()).strip()
+        git_dir = linked_git_dir(root) or root / ".git"
+        if (git_dir / "commondir").is_file():
+            git_dir /= os.fsdecode((git_dir / "commondir").read_bytes()).strip()
         if (git_dir / "HEAD").is_file():
             return Checkout(root, git_dir.resolve())
     raise Refusal(

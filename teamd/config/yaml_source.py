@@ -21,6 +21,7 @@ MAX_VALUES = 50_000
 
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
+_NO_BREAK_SPACE = "\xa0"
 T = TypeVar("T")
 
 
@@ -76,9 +77,11 @@ class Value:
             self.fail("expected text here. Put it in quotes if it holds ': ', '[' or '{'.")
         if self.is_empty or not self.node.value.strip():
             self.fail("a value is missing.")
-        if "\0" in self.node.value:
-            self.fail("text cannot hold a NUL character.")
-        return str(self.node.value).strip()
+        for character, name in (("\0", "a NUL character"), (_NO_BREAK_SPACE, "a non-breaking space")):
+            if character in self.node.value:
+                self.fail(f"this holds {name}. Type it again.")
+        fold_mark = "\a" if self.node.style == ">" else ""  # ruamel notes where it joined lines.
+        return str(self.node.value).replace(fold_mark, "").strip()
 
     def parsed(self, parse: Callable[[str], T]) -> T:
         try:
@@ -130,7 +133,7 @@ class Value:
         if self.is_mapping:
             yield from self.node.value
         elif not self.is_empty:
-            self.fail("expected 'key: value' lines here, with a space after each colon.")
+            self.fail("expected 'key: value' lines here, with a plain space after each colon.")
 
     def _child(self, node: nodes.Node, key: str, placed_at: nodes.Node) -> "Value":
         self.file.values_read += 1
@@ -151,6 +154,7 @@ def read_yaml(source: bytes, name: str, code: str) -> Value:
         mark = error.problem_mark or error.context_mark
         since = f" ({error.context}, line {error.context_mark.line + 1})" if error.context_mark else ""
         hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        hint += " The file has a non-breaking space." if _NO_BREAK_SPACE.encode() in source else ""
         file.fail(mark.line + 1, f"not valid YAML: {error.problem}{since}.{hint}")
     except YAMLError as error:
         line = source.count(b"\n", 0, getattr(error, "position", 0)) + 1

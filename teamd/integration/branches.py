@@ -5,7 +5,7 @@ from functools import partial
 from teamd.config.projects import Project
 from teamd.flow import reconciler, registry
 from teamd.flow.registry import Outcome
-from teamd.integration import rebuild, worktrees
+from teamd.integration import merges, rebuild, worktrees
 from teamd.integration.worktrees import Worktree
 from teamd.work import rounds, tasks
 from teamd.work.tasks import Task
@@ -19,13 +19,14 @@ async def check_out(project: Project, task: int) -> Outcome:
     mine = tasks.get(project, task)
     try:
         async with worktrees.using(project, worktrees.of_seat(mine.seat)) as worktree:
-            if tasks.get(project, task).state == "ended":
-                return Outcome()
-            await worktree.switch(await _starting_point(worktree, mine), mine.branch)
-            await worktree.set_up()
+            if tasks.get(project, task).state == "active":
+                await worktree.switch(await _starting_point(worktree, mine), mine.branch)
+                await worktree.set_up()
     except Exception as error:
         reason = f"{mine.seat}'s worktree could not be prepared: {reconciler.explain(error)}"
         return Outcome("failed", then=partial(_checked_out, mine, reason), reason=reason)
+    if tasks.get(project, task).state != "active":
+        return Outcome("failed", reason=f"The task was taken from {mine.seat} meanwhile.")
     return Outcome(then=partial(_checked_out, mine, None))
 
 
@@ -38,15 +39,17 @@ async def _starting_point(worktree: Worktree, task: Task) -> str:
     tip = await git.tip(rounds.get(task.project).branch)
     run = task.load_run()
     earlier = (run["branch"] and await git.resolve(f"refs/heads/{run['branch']}")) or run["commit"]
-    return (earlier and await rebuild.carried_over(git, tip, earlier)) or tip
+    return (earlier and await rebuild.carried_over(git, tip, earlier, str(task.item))) or tip
 
 
 def _checked_out(task: Task, fault: str | None) -> None:
     task.update(checkout=None)
-    if fault is None and task.kind == "build":
-        task.load_run().assign(branch=task.branch)
-    if fault and tasks.get(task.project, task.id).state == "active":
+    if tasks.get(task.project, task.id).state != "active":
+        return
+    if fault:
         tasks.lose(task, fault)
+    elif task.kind == "build":
+        task.load_run().assign(branch=task.branch)
 
 
 async def pin(task: Task, no_change: bool) -> str:
@@ -66,7 +69,8 @@ async def pin(task: Task, no_change: bool) -> str:
             f"The worktree is on {status.branch or 'no branch'}, and this task's branch is {task.branch}.",
             f"Bring the work over: git checkout {task.branch} && git merge {status.head[:12]}",
         )
-    tip = f"refs/heads/{rounds.get(task.project).branch}"
+    round = rounds.get(task.project)
+    tip, trunk = f"refs/heads/{round.branch}", f"refs/heads/{round.trunk}"
     adds_commits = not await git.contains(tip, status.head)
     unchanged = not adds_commits or (task.kind == "fix" and status.head == run["commit"])
     if unchanged and not no_change:
@@ -79,6 +83,12 @@ async def pin(task: Task, no_change: bool) -> str:
         raise Refusal(
             "has-commits", f"{task.branch} has new commits.", "Leave out --no-change to submit them."
         )
+    if adds_commits and await merges.foreign_landing(git, status.head, tip, trunk):
+        raise Refusal(
+            "foreign-commits",
+            f"{task.branch} has merged an old branch, and with it other items' work that must not ship.",
+            f"Start again with `git reset --hard {round.branch}`, and cherry-pick only this item's commits.",
+        )
     if task.kind == "docs":
         allowed = task.project.team.settings["docs_paths"]
         if strays := await git.changed(run["tip"], status.head, outside=allowed):
@@ -87,10 +97,9 @@ async def pin(task: Task, no_change: bool) -> str:
                 f"The docs step may change only {', '.join(allowed)}, and it changed {_some(strays)}.",
                 f"Put those back (git restore --source={run['tip'][:12]} -- FILE) and commit.",
             )
-    landed_before = (
-        task.item and not adds_commits and run["commit"] and await git.contains(tip, run["commit"])
-    )
-    return status.head if adds_commits or landed_before else ""
+    if adds_commits or any(each.what == str(task.item) for each in await merges.landings(git, tip, trunk)):
+        return status.head
+    return ""
 
 
 async def keep_late_work(task: Task) -> str:

@@ -43,17 +43,24 @@ async def land(git: Git, tip: str, head: str, what: str, subject: str) -> str:
     )
 
 
-async def landings(git: Git, trunk: str, tip: str) -> list[Landing]:
+async def landings(git: Git, tip: str, *trunks: str) -> list[Landing]:
     """The integration branch's own history, oldest first."""
     shape = f"--format=%H%x1f%P%x1f%(trailers:key={TRAILER},valueonly,separator=%x2c)%x1f%s"
     listed = await git.show(
-        "rev-list", "--first-parent", "--reverse", "--no-commit-header", shape, f"{trunk}..{tip}"
+        "rev-list", "--first-parent", "--reverse", "--no-commit-header", shape, tip, "--not", *trunks
     )
     rows = [line.split("\x1f", 3) for line in listed.split("\n") if line]
     return [
         Landing(id, parents.split(), what if " " in parents else "", subject)
         for id, parents, what, subject in rows
     ]
+
+
+async def foreign_landing(git: Git, head: str, *known: str) -> str:
+    """The latest landing that `head` holds and `known` do not: one of an aborted or rebuilt round."""
+    return await git.run(
+        "rev-list", "-1", "--topo-order", "--merges", f"--grep=^{TRAILER}: ", head, "--not", *known
+    )
 
 
 async def replay(git: Git, onto: str, base: str, head: str) -> str:

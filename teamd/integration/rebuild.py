@@ -19,13 +19,16 @@ class Rebuilt(NamedTuple):
     """What had to go too, because it does not apply without what went, with the files that conflict."""
 
 
-async def without(git: Git, history: list[Landing], unwanted: Collection[str]) -> Rebuilt:
+async def without(
+    git: Git, history: list[Landing], unwanted: Collection[str], onto: str | None = None
+) -> Rebuilt:
+    """With `onto`, a trunk that has been rewritten, all of the history is copied there."""
     displaced: dict[str, str] = {}
     while True:
         out = {*unwanted, *displaced}
-        first = next(index for index, landing in enumerate(history) if landing.what in out)
-        removed = [landing.parents[1] for landing in history if landing.what in out]
-        tip = history[first].parents[0]
+        first = 0 if onto else next(index for index, landing in enumerate(history) if landing.what in out)
+        removed = None if onto else [landing.parents[1] for landing in history if landing.what in out]
+        tip = onto or history[first].parents[0]
         for landing in history[first:]:
             if landing.what in out or landing.what == "trunk":  # The freeze merges the trunk again.
                 continue
@@ -40,25 +43,29 @@ async def without(git: Git, history: list[Landing], unwanted: Collection[str]) -
             return Rebuilt(tip, displaced)
 
 
-async def _land_again(git: Git, tip: str, landing: Landing, removed: list[str]) -> str:
+async def _land_again(git: Git, tip: str, landing: Landing, removed: list[str] | None) -> str:
     if not landing.what:
         return await merges.replay(git, tip, landing.parents[0], landing.commit)
     old_tip, head = landing.parents
-    if any([await git.contains(head, commit) for commit in removed]):
+    if removed is None or any([await git.contains(head, commit) for commit in removed]):
         head = await merges.replay(git, tip, old_tip, head)
     return await merges.land(git, tip, head, landing.what, landing.subject)
 
 
-async def carried_over(git: Git, tip: str, earlier: str) -> str | None:
+async def carried_over(git: Git, tip: str, earlier: str, item: str) -> str | None:
     """Where a new holder starts, given an earlier one's last commit. None if that work no longer applies.
 
     A branch from an aborted or rebuilt round holds other items' commits, which must not ride in with it.
     """
     if await git.contains(tip, earlier):
         return tip
-    marked = f"--grep=^{merges.TRAILER}: "
-    foreign = await git.run("rev-list", "-1", "--topo-order", "--merges", marked, f"{tip}..{earlier}")
+    foreign = await merges.foreign_landing(git, earlier, tip)
+    if not foreign:
+        return earlier
+    own = [landing.parents for landing in await merges.landings(git, foreign, tip) if landing.what == item]
     try:
-        return await merges.replay(git, tip, foreign, earlier) if foreign else earlier
+        for base, head in (*own, (foreign, earlier)):
+            tip = await merges.replay(git, tip, base, head)
     except Conflict:
         return None
+    return tip

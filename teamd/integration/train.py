@@ -15,12 +15,16 @@ async def integrate(run: Run) -> Outcome:
     if not run["commit"]:
         return Outcome()
     item = items.of(run)
-    branch = rounds.get(run.project).branch
+    round = rounds.get(run.project)
+    branch = round.branch
     async with worktrees.using(run.project, worktrees.TRAIN) as worktree:
         git = worktree.git
         tip = await git.tip(branch)
         if await git.contains(tip, run["commit"]):
-            return Outcome(landed=tip)
+            history = await merges.landings(git, tip, f"refs/heads/{round.trunk}")
+            return Outcome(
+                landed=[tip, *(each.commit for each in history if each.what == str(item.number))][-1]
+            )
         try:
             merged = await merges.land(
                 git, tip, run["commit"], str(item.number), f"Merge item {item.number}: {item.title}"

@@ -4,11 +4,12 @@ Nothing in a seat's worktree is discarded: before it is moved, loose commits and
 """
 
 import os
+import re
 import secrets
 import tempfile
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import msgspec
 import trio
 
 from teamd.config.projects import Project
+from teamd.config.repository import linked_git_dir
 from teamd.integration import checks, merges, repo
 from teamd.integration.git import Git
 from teamd.work import rounds
@@ -79,8 +81,9 @@ class Worktree:
             return
         self._readiness_file.unlink(missing_ok=True)
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._readiness = _Readiness()
         if self.path.exists():
-            self.path.rename(self.path.with_name(f"{self.path.name}.broken-{secrets.token_hex(4)}"))
+            await self._set_aside(["."])
         round = rounds.current(self.project)
         branch = round.branch if round and round.state != "starting" else self.project.team.trunk
         start = start or await self._repository.tip(branch)
@@ -145,15 +148,38 @@ class Worktree:
         status = await self.status()
         if branch and (status.branch, status.head) == (branch, commit):
             return
-        await self.keep_work(status)
+        try:
+            await self.keep_work(status)
+        except Refusal:  # git cannot record what is here: a repository within it, say.
+            self._readiness_file.unlink()
+            await self.ensure(commit)
+            status = Status()
         own_git_dir = self._own_git_dir()
         if own_git_dir and any(own_git_dir.glob("rebase-*")):
             await self.git.run("rebase", "--quit")
-        await self._check_out(commit, branch, clean=bool(status.untracked))
+        if status.untracked:
+            await self._clean()
+        await self._check_out(commit, branch)
+        # What only the last branch ignored, such as an `.env`, must be neither committed nor deleted.
+        if exposed := (await self.status()).untracked:
+            await self._set_aside(exposed)
+            self._readiness.set_up_for = ""
+            self._save_readiness()
+
+    async def _set_aside(self, names: list[str]) -> None:
+        folder = self.project.folder / "set-aside" / f"{self.path.name}-{secrets.token_hex(4)}"
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).rename(folder / name)
+        await self.project.store.write(
+            lambda: self.project.emit("work.kept", seat=self.path.name, ref=str(folder))
+        )
 
     async def let_go(self) -> None:
+        """Its files stay as they are, so work that cannot be given a ref is still not lost."""
         status = await self.status()
-        await self.keep_work(status)
+        with suppress(Refusal):
+            await self.keep_work(status)
         if status.branch:
             await self.git.run("update-ref", "--no-deref", "HEAD", status.head)
 
@@ -166,7 +192,8 @@ class Worktree:
         next_second = int((own_git_dir / "index").stat().st_mtime) + 1.02
         if time.time() < next_second and await self._same_size_rewrites(commit):
             await trio.sleep(min(1.02, max(0, next_second - time.time())))
-        await self._check_out(commit, None, clean=True)
+        await self._check_out(commit, None)
+        await self._clean()
 
     async def _same_size_rewrites(self, commit: str) -> bool:
         listed = await self.git.run("diff-tree", "-r", "--diff-filter=M", "HEAD", commit)
@@ -179,23 +206,16 @@ class Worktree:
         )
         return any(old == new for old, new in zip(sizes[::2], sizes[1::2], strict=True))
 
-    async def _check_out(self, commit: str, branch: str | None, clean: bool) -> None:
+    async def _check_out(self, commit: str, branch: str | None) -> None:
         where = ["-B", branch, "--no-track"] if branch else ["--detach"]
         await self.git.run("checkout", "--quiet", "--force", "--no-recurse-submodules", *where, commit, "--")
-        if clean:
-            made = [
-                "".join(f"\\{c}" if c in "\\*?[ " else c for c in os.fsdecode(p))
-                for p in self._readiness.made_by_setup
-            ]
-            await self.git.run("clean", "-fdq", *(f"--exclude=/{path}" for path in made))
+
+    async def _clean(self) -> None:
+        made = [re.sub(r"[\\*?[ ]", r"\\\g<0>", os.fsdecode(path)) for path in self._readiness.made_by_setup]
+        await self.git.run("clean", "-fdq", *(f"--exclude=/{path}" for path in made))
 
     def _own_git_dir(self) -> Path | None:
-        link = self.path / ".git"
-        found = (
-            self.path / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()
-            if link.is_file()
-            else None
-        )
+        found = linked_git_dir(self.path)
         return found if found and found.is_dir() else None
 
     def _save_readiness(self) -> None:

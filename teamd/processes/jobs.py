@@ -131,7 +131,7 @@ class Job(NamedTuple):
 
 
 def register(project: Project, name: str, kind: str, seat: str | None, pid: int) -> None:
-    """Record that `pid` and its descendants run a seat's code. `kind` is turn, exec, check, install or host."""
+    """`pid` and its descendants run a seat's code. `kind` is turn, exec, check, install or host."""
     store = project.store
     # A few at a time: each start clears more than it adds, and none pays for a large team.
     for id, *process in store.rows("SELECT id, pid, born FROM jobs ORDER BY random() LIMIT 3"):

@@ -47,6 +47,10 @@ async def freeze(run: Run) -> Outcome:
         return Outcome(**await identify(git, run, trunk, tip))
 
 
+def checks_id(run: Run) -> str:
+    return hashlib.sha256(repr(run.project.team.full).encode()).hexdigest()[:12]
+
+
 async def identify(git: Git, run: Run, base: str, tip: str) -> dict[str, Any]:
     """The variables that say what is being closed.
 
@@ -54,51 +58,50 @@ async def identify(git: Git, run: Run, base: str, tip: str) -> dict[str, Any]:
     in the commits that landed, so the same lines in another place are another diff.
     """
     patch = await git.attempt("diff-tree", "-p", "-U0", "--binary", "--no-renames", base, tip, expect=[0])
-    landed = [
-        each.parents[1] if each.what else each.commit
-        for each in await merges.landings(git, base, tip)
-        if each.what != "trunk"
-    ]
+    history = await merges.landings(git, tip, base)
+    landed = [each.parents[1] if each.what else each.commit for each in history if each.what != "trunk"]
     diff = hashlib.sha256(_POSITIONS.sub(b"", patch.stdout) + " ".join(landed).encode()).hexdigest()
-    checks = hashlib.sha256(repr(run.project.team.full).encode()).hexdigest()[:12]
     tree = await git.run("rev-parse", f"{tip}^{{tree}}")
     return {
         "base": base,
         "tip": tip,
         "diff": diff if patch.stdout else "",
-        "tree": f"{tree} {checks}",
+        "tree": f"{tree} {checks_id(run)}",
+        "strays": [f"{each.commit[:10]} {each.subject}" for each in history if not each.what],
         "evidence": "",
     }
 
 
 async def _take_out_unclosed(git: Git, round: Round, trunk: str, tip: str) -> str:
-    project = round.project
-    history = await merges.landings(git, trunk, tip)
-    unclosed = {
-        str(item.number) for item in items.in_round(round) if item.state != "closed" or not item.run["commit"]
-    }
-    unwanted = unclosed & {landing.what for landing in history}
-    if not unwanted:
+    """And whatever the owner has since taken off the trunk, by a reset or a rebase."""
+    project, base = round.project, round.run["base"]
+    rewritten = not await git.contains(trunk, base) and await git.contains(tip, base)
+    history = await merges.landings(git, tip, trunk, base)
+    unclosed = {str(item.number) for item in items.in_round(round) if item.state != "closed"}
+    unwanted = sorted(unclosed & {landing.what for landing in history}, key=int)
+    if not unwanted and not rewritten:
         return tip
+    gone = [
+        *(f"item {number}" for number in unwanted),
+        *([f"what {round.trunk} no longer has"] if rewritten else []),
+    ]
+    what = " and ".join(gone)
     if place := await repo.checked_out_at(git, round.branch):
         raise Refusal(
             "checkout-in-the-way",
-            f"{round.branch} must be rebuilt without item {min(unwanted)}, but it is checked out in {place}.",
+            f"{round.branch} must be rebuilt without {what}, but it is checked out in {place}.",
             "Switch that checkout to another branch.",
         )
-    rebuilt = await rebuild.without(git, history, unwanted)
+    rebuilt = await rebuild.without(git, history, unwanted, trunk if rewritten else None)
     ref = await repo.keep(git, f"r{round.number}", tip)
-    gone = ", ".join(sorted(unwanted, key=int))
 
     def record() -> None:
-        round.run.emit("round.took-out", items=gone, ref=ref)
-        for what, files in rebuilt.displaced.items():
-            if what.isdigit():
-                items.update(project, int(what), mend=True)
-                reason = (
-                    f"item {gone} was taken out of the round, and without it this change conflicts in {files}"
-                )
-                engine.fire(items.get(project, what).run, "displace", reason=reason, evidence="")
+        round.run.emit("round.took-out", what=what, ref=ref)
+        for number, files in rebuilt.displaced.items():
+            if number.isdigit():
+                items.update(project, int(number), mend=True)
+                reason = f"{what} was taken out of the round, and without it this change conflicts in {files}"
+                engine.fire(items.get(project, number).run, "displace", reason=reason, evidence="")
 
     # Recorded first: after a crash in between, the next freeze finds these items open and takes them out.
     await project.store.write(record)

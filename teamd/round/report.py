@@ -38,9 +38,7 @@ _NOTEWORTHY: dict[str, Callable[[Event], str]] = {
         else (f"{e.seat} said {e.data['verdict']} of {_judged(e)}: {e.data['reason']}")
     ),
     "work.kept": lambda e: f"loose work of {e.seat} is kept at {e.data['ref']}",
-    "round.took-out": lambda e: (
-        f"the commits of item {e.data['items']} were taken out (before: {e.data['ref']})"
-    ),
+    "round.took-out": lambda e: f"{e.data['what']} was taken out of the round (before: {e.data['ref']})",
     "step.failed": lambda e: f"the close failed at {e.data['step']}: {e.data['reason']}",
     "gate.approved": lambda e: f"gate {e.data['gate']} was approved by {e.data['by']}",
     "gate.rejected": lambda e: f"gate {e.data['gate']} was rejected by {e.data['by']}. {e.data['reason']}",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from teamd.authority import gates
-from teamd.config.team import Seat
+from teamd.config.team import ITEM_ROLES, Seat
 from teamd.flow import registry
 from teamd.flow.runs import Run
 from teamd.staffing.judges import Author, pick_reviewers, uncovered
@@ -15,13 +15,17 @@ _VERDICTS = ("accept", "amend", "counter", "block")
 
 
 def _authors(run: Run) -> set[Author]:
-    """Everyone who held a branch that is now part of the round."""
+    """Everyone who held a branch that is now part of the round. A stray commit could be any builder's."""
+    builders = [seat for seat in run.project.team.seats.values() if seat.role in ITEM_ROLES]
+    suspects = {Author(seat.name, seat.lab) for seat in builders if run["strays"]}
     closed = [
         item
         for item in items.in_round(rounds.get(run.project))
         if item.state == "closed" and item.run["commit"]
     ]
-    return {Author(task.seat, task.lab) for item in closed for task in tasks.of_run(item.run) if task.branch}
+    return suspects | {
+        Author(task.seat, task.lab) for item in closed for task in tasks.of_run(item.run) if task.branch
+    }
 
 
 def _asked(run: Run) -> list[Task]:

@@ -9,13 +9,16 @@ from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
 from teamd.integration import checks, merges, repo, worktrees
 from teamd.processes.jobs import Job
-from teamd.work import items, messages, rounds, tracker
+from teamd.round.freeze import checks_id
+from teamd.work import item_views, items, messages, rounds, tasks, tracker
 from teamd.work.items import Item
 from teamproto.errors import Refusal
-from teamproto.text import counted, printable
+from teamproto.text import counted, one_line, printable
 
 INSTALL_RETRY_AFTER = 1.0
 SHOWN_FILES = 30
+SHOWN_ITEMS = 30
+SHOWN_DISSENT = 500
 
 
 def _shipped(run: Run) -> list[Item]:
@@ -31,18 +34,29 @@ def review_note(run: Run) -> str:
     return f"Reviewed by {run['reviewed_by']}.{same_lab}"
 
 
+def _describe_item(item: Item) -> str:
+    absent = [
+        f" It comes after item {each.number}, which does NOT ship."
+        for each in item.after()
+        if each.state != "closed"
+    ]
+    return f"Item {item.label}: by {item.run['seat']}, {tracker.verification(item.run)}.{''.join(absent)}"
+
+
 @registry.slow("merge.describe")
 async def describe(run: Run) -> Outcome:
     git = await repo.open_git(run.project)
     base, tip = run["base"], run["tip"]
     suite = "; ".join(command.run for command in run.project.team.full)
-    left = items.in_states(run.project, *items.UNFINISHED)
+    left = [item_views.view(item) for item in items.in_states(run.project, *items.UNFINISHED)[:SHOWN_ITEMS]]
     lines = [
+        *(_describe_item(item) for item in _shipped(run)),
+        *(f"Came by no item: {one_line(stray)}" for stray in run["strays"]),
         *(
-            f"Item {item.label}: by {item.run['seat']}, {tracker.verification(item.run)}."
-            for item in _shipped(run)
+            f"Left out: item {each.id} ({each.title}), which waits for {one_line(each.waits_for or '')}"
+            for each in left
         ),
-        *(f"Left out: item {item.label}, which is {item.state}." for item in left if item.state != "open"),
+        *(f"Earlier, {one_line(said[:SHOWN_DISSENT])}" for said in tasks.dissent(run)),
         review_note(run),
         f"The suite passed: {suite}" if suite else "No suite was run: checks.full is not set.",
         f"Changed by the docs step, after the review and the suite: {', '.join(run['docs_files'])}"
@@ -72,16 +86,16 @@ async def land(run: Run) -> Outcome:
     if await git.contains(trunk, tip):  # Merged before a restart, or by the owner.
         since = await git.run("rev-list", "--ancestry-path", "--topo-order", f"{tip}..{trunk}")
         return Outcome(merged=since.rsplit("\n", 1)[-1] or tip)
-    if trunk != run["base"]:
+    moved = trunk != run["base"] or await git.tip(rounds.get(run.project).branch) != tip
+    if moved or not run["tree"].endswith(checks_id(run)):
         return Outcome("moved")
     await repo.refuse_rewriting(git, branch)
     listed = "\n".join(f"{item.number}. {item.title}" for item in _shipped(run) if item.run["commit"])
     message = f"Merge round {run.subject}\n\n{listed}\n\n{review_note(run)}"
     merged = await merges.commit(git, f"{tip}^{{tree}}", [trunk, tip], printable(message))
     try:
-        with trio.CancelScope(
-            shield=True
-        ):  # Neither a halt nor a stop leaves the owner's checkout half moved.
+        # Neither a halt nor a stop leaves the owner's checkout half moved.
+        with trio.CancelScope(shield=True):
             await repo.advance(git, branch, merged, trunk)
     except Refusal:
         if await git.tip(branch) == trunk:

@@ -29,6 +29,8 @@ def standing(round: Round) -> Standing:
             if run["merged"]
             else "there was nothing to merge"
         )
+        parked = sum(item.state == "parked" for item in items.in_round(round))
+        result += f", and {counted(parked, 'item')} could not be finished" if parked else ""
         return Standing("ended", f"{name} is closed: {result}.", "teamctl report")
     if run.state in ENDED:
         return Standing(
@@ -52,6 +54,10 @@ def standing(round: Round) -> Standing:
         if movers:
             return Standing(
                 "idle", f"{name} is open, with {counted(left, 'item')} to go.", "teamctl round wait"
+            )
+        if run["rejected"] and not left:
+            return Standing(
+                "idle", f"{name} is open again, after your rejection.", "teamctl item add, or round close"
             )
         stuck = f"{counted(left, 'item')} cannot move" if left else "every item has ended"
         return Standing("idle", f"{name} is open, and {stuck}.", "teamctl round close")

@@ -132,4 +132,4 @@ async def prepare(run: Run) -> Outcome:
     async with trio.open_nursery() as nursery:
         for name in project.team.seats:
             nursery.start_soon(prepare_seat, name)
-    return Outcome()
+    return Outcome(base=base)

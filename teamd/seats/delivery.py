@@ -112,6 +112,8 @@ async def _type(seat: Seat, task: Task) -> None:
         sight = await sessions.look(project, seat.name)
         return sight.draft if sight.state in ("idle", "error") else None
 
+    if HARNESSES[seat.harness].greets:
+        await project.store.until(lambda: now().transcript)
     while not now().phase:
         if await box() == "" and now().activity in ("idle", "error"):
             with trio.CancelScope(shield=True):

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from teamd.config.repository import linked_git_dir
 from teamd.seats.harnesses.allowed import simple_commands
 
 MAX_NESTING = 3
@@ -24,9 +25,7 @@ def branch_at(folder: Path) -> str | None:
     """The branch checked out in `folder`, read from its files because a hook waits for this."""
     for root in (folder, *folder.parents):
         try:
-            git_dir = root / ".git"
-            if git_dir.is_file():
-                git_dir = root / os.fsdecode(git_dir.read_bytes()).removeprefix("gitdir:").strip()
+            git_dir = linked_git_dir(root) or root / ".git"
             return os.fsdecode((git_dir / "HEAD").read_bytes()).strip().removeprefix("ref: refs/heads/")
         except (OSError, ValueError):
             continue

@@ -7,6 +7,7 @@ from teamd.config.team import Seat
 from teamd.flow import intents, registry
 from teamd.seats import ranking, turns
 from teamd.seats.harnesses import HARNESSES
+from teamd.seats.harnesses.base import INTERRUPTED
 from teamd.seats.ranking import Heard, Seen
 from teamd.seats.turns import Ending
 from teamd.store import timers
@@ -91,7 +92,7 @@ def _follow_turn(seat: Seat, presence: Presence, watch: Watch | None) -> None:
     if activity == "setup" or (presence.person and not presence.phase):
         turns.end(presence, Ending(excused=True))
     elif presence.phase == "running" and activity in ranking.TURN_ENDS:
-        signalled = presence.source == "signal"
+        signalled = presence.source == "signal" and presence.detail != INTERRUPTED
         if not signalled and watch and watch.attached and HARNESSES[seat.harness].converses:
             presence.update(person=True)  # They interrupted it, and have something to say.
         fault = "" if activity == "idle" else f"its last turn failed: {presence.detail or activity}"

@@ -55,7 +55,7 @@ def _hear(seat: Seat, presence: Presence, signal: Signal, at: float) -> None:
         and signal.state
     ):
         presence.remember(signal.conversation)
-    if signal.transcript and signal.state:
+    if signal.transcript and (signal.state or HARNESSES[seat.harness].greets):
         presence.update(transcript=signal.transcript)
     if signal.state is None:
         return

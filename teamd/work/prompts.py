@@ -3,7 +3,7 @@
 from teamd.config.team import Command
 from teamd.flow.engine import DAEMON
 from teamd.flow.runs import Run
-from teamd.work import items, messages, roster, rounds
+from teamd.work import items, messages, roster, rounds, tasks
 from teamd.work.messages import Message
 from teamd.work.tasks import Task
 from teamproto.replies import Offer
@@ -80,7 +80,10 @@ def _build(task: Task, run: Run) -> list[str]:
     return [
         _item(run, "Item"),
         "It builds on:\n" + "\n".join(before) if before else "",
-        f"Earlier work is on {run['branch']}. It stopped at: {_failure(run)}" if retry else "",
+        f"Earlier work is on {run['branch']}; yours starts from it if that applies. Never merge it.\n"
+        f"It stopped at: {_failure(run)}"
+        if retry
+        else "",
         "\n".join(f"{number}. {step}" for number, step in enumerate(filter(None, steps), 1)) + f"\n{_CANNOT}",
     ]
 
@@ -112,7 +115,14 @@ def _round_work(run: Run) -> str:
 
 
 def _review(task: Task, run: Run) -> list[str]:
-    return [f"Review round {run.subject} before it is merged. Commit nothing.", _round_work(run), _VERDICT]
+    said = "\n".join(tasks.dissent(run))
+    earlier = said and f"Earlier reviews said this. Check that it has been answered:\n{indented(said)}"
+    return [
+        f"Review round {run.subject} before it is merged. Commit nothing.",
+        _round_work(run),
+        earlier,
+        _VERDICT,
+    ]
 
 
 def _docs(task: Task, run: Run) -> list[str]:

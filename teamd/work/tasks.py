@@ -108,6 +108,12 @@ def of_run(run: Run) -> list[Task]:
     return select(run.project, "run = ? ORDER BY id", run.id)
 
 
+def dissent(run: Run) -> list[str]:
+    """Each verdict short of acceptance. A later acceptance does not erase one."""
+    found = [task for task in of_run(run) if task.outcome in ("amend", "counter", "block")]
+    return [f"{task.seat} said {task.outcome}: {task.note or 'no reason given'}" for task in found]
+
+
 def create(
     project: Project, seat: Seat, kind: str, state: str, run: Run | None = None, **columns: object
 ) -> Task:

@@ -37,6 +37,7 @@ def test_a_team_file_is_read_with_its_defaults():
         CLEAN.replace("role: builder", "Role: Builder").replace("acme", "ACME").encode(),
         CLEAN.replace("ann: {", "ann: &a {").replace("bob: {role: builder,", "bob: {<<: *a,").encode(),
         f"{CLEAN}install:\n".encode(),
+        CLEAN.replace("make deps", ">\n  make\n  deps").encode(),
     ],
 )
 def test_it_reads_the_same_however_it_was_saved_or_typed(saved):

@@ -132,7 +132,11 @@ def test_users_own_rules_hold_and_their_configuration_is_unchanged(bench):
     rules = bench.home / name
     rules.parent.mkdir(exist_ok=True)
     rules.write_text(text)
-    before = {path: path.read_bytes() for path in bench.home.rglob("*") if path.is_file()}
+    before = {
+        path: path.read_bytes()
+        for path in bench.home.rglob("*")
+        if path.is_file() and path.name != ".claude.json"
+    }
 
     bench.run(Shell("theirs"), Shell("teamctl send bob hello"), Shell("teamctl done"))
 

@@ -208,3 +208,41 @@ def test_git_needs_no_identity_and_the_repositorys_hooks_do_not_run_for_teamd(sh
     shop.build()
     assert shop.files(INTEGRATION) == {"item-1.txt"}
     assert not (shop.scratch / "hooked").exists()
+
+
+def test_a_file_that_only_the_last_branch_ignored_is_set_aside_not_committed(shop):
+    shop.team(top={"checks": {"full": "until [ -e $SCRATCH/go ]; do sleep 0.05; done"}}, joe=manual())
+    shop.add()
+    shop.add()
+    shop.ok("round", "start")
+    joe = shop.seat("joe")
+    joe.take()
+    joe.sh("echo secret > .env")
+    joe.commit(".gitignore", ".env")
+    joe.ok("done")
+    joe.build("two.txt")
+
+    assert shop.files("teamd/r1/item-2") == {"two.txt"}
+    assert [file.read_text() for file in shop.home.glob("projects/*/set-aside/*/.env")] == ["secret\n"]
+
+
+def test_a_worktree_that_git_cannot_record_is_set_aside_and_the_seat_goes_on(shop):
+    shop.team(joe=manual())
+    shop.add()
+    shop.ok("round", "start")
+    shop.seat("joe").sh("git init -q inner; echo mine > inner/file")
+    shop.seat("joe").build("one.txt")
+
+    shop.ok("round", "wait")
+    assert len(list(shop.home.glob("projects/*/set-aside/*/inner/file"))) == 1
+
+
+def test_a_round_follows_its_repository_to_a_new_folder(shop):
+    shop.team()
+    shop.build()
+    shop.root = shop.root.rename(shop.scratch / "renamed")
+
+    shop.add()
+    shop.ok("round", "wait")
+    shop.ship()
+    assert shop.files() == {"item-1.txt", "item-2.txt"}

@@ -1,7 +1,7 @@
 """The close: its order, its gate, and its ways forward."""
 
 from teamd.config.settings import STEPS
-from tests.support import bot, manual
+from tests.support import bot, eventually, manual
 
 COUNTED_SUITE = {"checks": {"light": "true", "full": "echo ran >> $SCRATCH/suite; test ! -e broken"}}
 
@@ -273,3 +273,38 @@ def test_start_refuses_a_team_that_could_never_close(shop):
     shop.build()
     shop.ship()
     assert "review-labs is 0" in shop.ok("report")["text"]
+
+
+def test_a_check_that_is_agreed_at_the_gate_runs_before_the_merge(shop):
+    shop.team(settings={"max-attempts": 1})
+    shop.build()
+    gate = shop.close_to_gate()
+    shop.team(settings={"max-attempts": 1}, top={"checks": {"light": "true", "full": "test ! -e item-1.txt"}})
+
+    shop.as_owner("gate", "approve", gate["id"])
+    shop.await_round("stopped")
+    assert shop.files() == set()
+
+
+def test_a_lead_cannot_bury_an_objection_and_a_later_acceptance_does_not_erase_it(shop):
+    behaviour = """on_review() {
+        if first_time blocked; then teamctl review block --reason 'Drops data'; else teamctl review accept; fi
+    }"""
+    shop.team(behaviour, ann=bot(), lee=manual("lead"))
+    shop.build()
+    gate = shop.close_to_gate()
+    assert shop.seat("lee").refused("round", "reopen")["guard"] == "by operator"
+
+    shop.as_owner("gate", "reject", gate["id"])
+    assert "rae said block: Drops data" in shop.close_to_gate()["evidence"]
+    assert "Drops data" in shop.prompt("review")
+
+
+def test_a_lead_retries_a_stopped_close_only_so_often(shop):
+    behaviour = "on_review() { teamctl block --reason Cannot; }; on_message() { teamctl round close; :; }"
+    shop.team(behaviour, {"max-attempts": 2}, ann=bot(), lee=bot("lead"))
+    shop.add()
+    shop.ok("round", "start", "--close")
+
+    eventually(lambda: shop.events("request.refused"))
+    assert len(shop.turns("review")) == 3

@@ -1,4 +1,4 @@
-from tests.support import bot
+from tests.support import bot, manual
 
 TESTER_OBJECTS_TO_1 = """on_test() {
     if [ $TEAMD_ITEM = 1 ] && first_time objected; then teamctl review block --reason No
@@ -75,3 +75,84 @@ def test_an_item_cannot_be_reopened_while_the_close_has_frozen_it(shop):
     shop.ok("resume")
     shop.ship()
     assert shop.files() == {"item-2.txt"}
+
+
+def test_merging_an_old_branch_cannot_bring_a_cancelled_item_back(shop):
+    shop.team(joe=manual())
+    shop.add()
+    shop.add("Second", "--after", "1")
+    shop.ok("round", "start")
+    joe = shop.seat("joe")
+    joe.build("one.txt")
+    joe.build("two.txt")
+    shop.ok("round", "wait")
+    shop.ok("round", "abort")
+    shop.ok("item", "cancel", "1")
+    shop.ok("item", "edit", "2", "--after", "none")
+    shop.ok("round", "start")
+    joe.take()
+
+    joe.sh("git merge -q --no-edit teamd/r1/item-2")
+    assert joe.refused("done")["code"] == "foreign-commits"
+
+
+def amended_once(shop):
+    """Item 1 has landed with `one.txt`, and is back with joe."""
+    behaviour = (
+        "on_test() { if first_time tested; then teamctl review amend; else teamctl review accept; fi; }"
+    )
+    shop.team(behaviour, joe=manual(), tess=bot("tester"))
+    shop.add()
+    shop.ok("round", "start")
+    joe = shop.seat("joe")
+    joe.build("one.txt")
+    assert joe.ok("next", "--wait")["turn"] == "fix"
+    return joe
+
+
+def test_work_that_landed_in_an_aborted_round_is_carried_over_whole(shop):
+    joe = amended_once(shop)
+    joe.sh("git merge -q teamd/r1/integration")
+    joe.commit("two.txt")
+    shop.ok("round", "abort")
+    shop.ok("round", "start")
+    joe.take()
+    assert shop.files("teamd/r2/item-1") == {"one.txt", "two.txt"}
+
+
+def test_giving_up_a_red_fix_keeps_what_had_landed(shop):
+    joe = amended_once(shop)
+    joe.commit("broken")
+    joe.ok("done")
+    joe.ok("next", "--wait")
+    joe.sh("git reset -q --hard HEAD^")
+    joe.ok("done", "--no-change")
+    shop.ok("round", "wait")
+    shop.ship()
+    assert shop.files() == {"one.txt"}
+    assert "tested by tess" in shop.ok("report")["text"]
+
+
+def test_a_commit_that_the_owner_took_off_the_trunk_does_not_come_back(shop):
+    shop.commit("secret", "oops")
+    shop.team()
+    shop.build(2)
+    gate = shop.close_to_gate()
+    shop.git("reset", "-q", "--hard", "HEAD^")
+
+    shop.as_owner("gate", "approve", gate["id"])
+    shop.ship()
+    assert sorted(shop.subjects()) == ["Owner writes README", "Write item-1.txt", "Write item-2.txt"]
+
+
+def test_a_commit_made_by_hand_after_the_freeze_is_reviewed_by_another_lab_and_shown(shop):
+    shop.team(ann=bot(), same=bot("reviewer", lab="north"))
+    shop.build()
+    gate = shop.close_to_gate()
+    shop.git("checkout", "-q", "teamd/r1/integration")
+    shop.commit("typo.txt", "mended")
+    shop.git("checkout", "-q", "main")
+
+    shop.as_owner("gate", "approve", gate["id"])
+    assert "Came by no item" in shop.close_to_gate()["evidence"]
+    assert shop.turns("review") == ["rae review -"] * 2

@@ -92,3 +92,14 @@ def test_a_token_alone_makes_a_seat_and_a_removed_seats_token_makes_nothing(shop
     shop.team(kim=manual())
     assert shop.refused("item", "add", "x", env=token)["code"] == "unknown-seat"
     assert shop.refused("item", "add", "x", env={"TEAMD_TOKEN": "made-up"})["code"] == "unknown-token"
+
+
+def test_what_seat_exec_leaves_running_is_still_that_seat(shop):
+    shop.team(joe=manual())
+    wait = "until [ -e $SCRATCH/go ]; do sleep 0.05; done"
+    shop.seat("joe").sh(
+        f"({wait}; env -u TEAMD_TOKEN teamctl halt || echo $? > $SCRATCH/code) >/dev/null 2>&1 &"
+    )
+    shop.mark("go")
+    assert shop.read_when_written("code") == "1"
+    assert shop.run("seat", "exec", "joe", "--", "sh", "-c", "exit 7").returncode == 7

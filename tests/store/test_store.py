@@ -26,7 +26,7 @@ def store(tmp_path):
 
 
 def add_project(store, name):
-    store.run("INSERT INTO projects (git_dir, root) VALUES (?, '')", name)
+    store.run("INSERT INTO projects (git_dir, root, name) VALUES (?, '', '')", name)
 
 
 def on_disk(store):

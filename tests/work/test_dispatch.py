@@ -3,6 +3,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
+
 from tests.support import bot, eventually, is_running, manual
 
 
@@ -296,3 +298,26 @@ def test_round_wait_times_out_while_a_manual_seat_could_still_take_an_item(shop)
     shop.add()
     shop.ok("round", "start")
     assert shop.refused("round", "wait", "--timeout", "200ms", exit=4)["code"] == "timed-out"
+
+
+def test_a_turn_that_hangs_with_no_task_is_stopped_so_that_its_seat_goes_on(shop):
+    shop.team(
+        "on_build() { first_time hung && await never; build_item; }",
+        {"ack-timeout": "1s", "unknown-threshold": "1s"},
+    )
+    shop.build()
+    assert shop.item(1)["attempts"] >= 1
+
+
+def test_a_turn_whose_runner_is_killed_gets_no_twin(shop):
+    shop.team(
+        "on_build() { teamctl ack --eta 5; first_time a && { echo $$ > $SCRATCH/pid; await never; }\n"
+        "build_item; }"
+    )
+    shop.add()
+    shop.ok("round", "start")
+    turn = psutil.Process(int(shop.read_when_written("pid")))
+    next(parent for parent in turn.parents() if "job" in parent.cmdline()).kill()
+
+    shop.ok("round", "wait")
+    assert not is_running(turn.pid)

@@ -4,12 +4,14 @@ start: starting
 
 vars:
   auto_close: bool
+  rejected: bool
   step: string
   reason: string     # one line on the last failure
   evidence: string
   restarts: int      # fix items that this close has had
+  lead_closes: int   # a lead must not keep a hopeless close going all night
   tries: int         # within one step
-  base: string       # the trunk, at the freeze
+  base: string       # the trunk, at the start and then at each freeze
   tip: string        # the integration branch, frozen
   diff: string       # identifies the round's change; empty where it has none
   tree: string       # identifies the files, with the checks that apply to them
@@ -20,6 +22,7 @@ vars:
   reviewed_by: string
   docs_commit: string
   docs_files: list
+  strays: list       # commits on the integration branch that came by no item
   merged: string     # the merge commit on the trunk
 
 states:
@@ -163,7 +166,7 @@ states:
   install-failed:
     enter: [step.fail, step.escalate]
     exits:
-      - {on: close, by: [operator, lead], to: install}
+      - {on: close, by: operator, to: install}
       - {on: abort, by: operator, to: report}
 
   report:
@@ -202,15 +205,22 @@ states:
 exits:
   - from: [open, mending, stopped]
     on: close
-    by: [operator, lead]
+    by: operator
     when: in_flight == 0
-    set: {restarts: "0"}
+    set: {restarts: "0", lead_closes: "0"}
     to: freeze
+  - from: [open, mending, stopped]
+    on: close
+    by: lead
+    when: in_flight == 0 && lead_closes < settings.max_attempts
+    set: {lead_closes: lead_closes + 1}
+    to: freeze
+  - {from: objection, on: reopen, by: operator, set: {auto_close: "false"}, to: open}
   - {from: [freeze, checking, landing-docs, describing, merging], on: failed, to: stopped}
   - {from: [reviewing, documenting], on: [lost, unseated], to: stopped}
   - {from: [reviewing, documenting], on: block, by: seat, to: stopped}
-  - {from: [objection, approval], on: reject, by: owner, set: {auto_close: "false"}, to: open}
-  - from: [freeze, reviewing, objection, checking, documenting, landing-docs, describing, approval, mending, stopped]
+  - {from: [objection, approval], on: reject, by: owner, set: {auto_close: "false", rejected: "true"}, to: open}
+  - from: [freeze, reviewing, checking, documenting, landing-docs, describing, approval, mending, stopped]
     on: reopen
     by: [operator, lead]
     set: {auto_close: "false"}

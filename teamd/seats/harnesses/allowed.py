@@ -49,6 +49,8 @@ def allowed_commands(turn: Turn) -> list[str]:
 
 def rules_with_limits(turn: Turn) -> str:
     """The seat's role and what it may run, so that the model spends no requests on finding out."""
+    if turn.seat.bypass:
+        return turn.rules
     lines = [
         turn.rules,
         "",

@@ -50,8 +50,8 @@ class Turn:
 
     @property
     def chat_prompt(self) -> str:
-        """The prompt for a CLI that takes a leading `/` or `?` for a command of its own."""
-        return f"Message: {self.prompt}" if self.prompt.lstrip().startswith(("/", "?")) else self.prompt
+        """The prompt for a CLI that takes a leading `/`, `?` or `!` for a command of its own."""
+        return f"Message: {self.prompt}" if self.prompt.lstrip().startswith(("/", "?", "!")) else self.prompt
 
     def write(self, name: str, text: str) -> Path:
         """Generate a file in the seat's folder."""
@@ -106,6 +106,10 @@ Activity = Literal["working", "background", "idle", "dialog", "retrying", "error
 `setup` is a screen that only the owner can get past, such as a login or a question of trust."""
 
 
+INTERRUPTED = "interrupted"
+"""The detail of an `idle` signal where a person stopped the turn."""
+
+
 class Signal(NamedTuple):
     state: Activity | None
     """None where the payload says nothing of it. A subagent's payload never ends the turn."""
@@ -136,6 +140,8 @@ class Harness(ABC):
     """The commands that mend a missing program, and a missing login."""
     converses: ClassVar[bool] = True
     """Whether it holds a conversation, and reports on it through hooks."""
+    greets: ClassVar[bool] = False
+    """Whether it signals once it has started, and must be given no prompt before then."""
     listens: ClassVar[bool] = False
     """Whether, interactive and idle, it has a `Turn.listener` running."""
 

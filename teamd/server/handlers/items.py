@@ -53,6 +53,13 @@ def edit(call: Call, request: requests.ItemEdit) -> replies.Item:
 @change(requests.ItemCancel, STAFF)
 def cancel(call: Call, request: requests.ItemCancel) -> replies.Item:
     item = items.get(call.project, request.id)
+    try:
+        engine.require(item.run, "cancel", call.actor)
+    except Refusal as forbidden:
+        way = "To keep it out of a round that is still open: halt, reopen it, cancel it, and resume."
+        raise (
+            forbidden.reworded("forbidden-move", str(forbidden), way) if item.state == "closed" else forbidden
+        ) from None
     engine.fire(
         item.run,
         "cancel",
