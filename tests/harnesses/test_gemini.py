@@ -68,8 +68,7 @@ def captured(name):
 )
 def test_payload_shows_a_state(name, expected):
     assert signal(name)[:4] == expected
-    assert signal(name).conversation
-    assert bool(signal(name).transcript) == (name != "SessionStart.resume")
+    assert signal(name).conversation and signal(name).transcript
 
 
 def test_only_the_start_of_a_turn_echoes_a_prompt():
@@ -157,6 +156,13 @@ def test_screen_shows_a_state(name):
 def test_what_is_higher_up_is_not_the_present_state(old):
     title, now = captured("denied")
     assert PATTERNS.read(title, f"{captured(old)[1]}✦ Done.\n{now}")[:3] == ("idle", "", "")
+
+
+@pytest.mark.parametrize("name", ["dialog", "question", "limit", "trust"])
+def test_warning_under_a_frame_does_not_hide_it(name):
+    title, rows = captured(name)
+    warning = "\n⚠  Warning: True color (24-bit) support not detected. Using a\n   better terminal.\n"
+    assert PATTERNS.read(title, rows + warning)[:3] == PATTERNS.read(title, rows)[:3]
 
 
 def test_silent_command_and_passing_login_are_no_dialogs():
@@ -311,7 +317,7 @@ def test_seat_outlasts_a_subagent_an_error_and_a_cleared_context(shop):
         live.replies["fail"] = Failure(400, "There is no credit left.")
 
         live.await_read(live.send("do delegate"))
-        live.eventually(lambda: "do hang" in live.model.requests[-1].prompt)
+        live.eventually(lambda: any("do hang" in each.prompt for each in live.model.requests))
         assert live.show()["state"] == "working"
         live.released.set()
         live.await_state("idle")

@@ -36,7 +36,7 @@ from teamd.seats.harnesses.toml import toml
 _SETTINGS = {
     "hooksConfig": {"enabled": True},
     # In vim's normal mode, a typed line would be commands. An update would replace the other seats' program.
-    "general": {"vimMode": False, "enableAutoUpdate": False},
+    "general": {"vimMode": False, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     "ide": {"enabled": False, "hasSeenNudge": True},
     # With a terminal of its own, a command would wait for someone to type in it.
     "tools": {"shell": {"enableInteractiveShell": False}},
@@ -45,6 +45,7 @@ _SETTINGS = {
         "hideWindowTitle": False,
         "dynamicWindowTitle": True,
         "hideFooter": False,
+        "showCompatibilityWarnings": False,
         "useAlternateBuffer": False,
         "accessibility": {"screenReader": False},
     },
@@ -57,11 +58,12 @@ class GeminiHarness(Harness):
     program = "gemini"
     install = "npm install -g @google/gemini-cli"
     login = "gemini"
+    greets = True
 
     def launch(self, turn: Turn) -> Launch:
         user = User(turn.environment)
-        rules = turn.rules if turn.seat.bypass else rules_with_limits(turn)
-        environment = make_home(turn, user, {**_SETTINGS, "hooks": _hooks(turn)}, _fenced(rules))
+        role = _fenced(rules_with_limits(turn))
+        environment = make_home(turn, user, {**_SETTINGS, "hooks": _hooks(turn)}, role)
         environment["GEMINI_CLI"] = ""  # In case teamd itself was started from Gemini's shell tool.
         # Gemini trusts by path, and does not know that the worktree belongs to the repository.
         trusted = user.trusts(repository_of(turn))
@@ -87,12 +89,10 @@ class GeminiHarness(Harness):
         signal = _signal(hook)
         if signal is None:
             return None
-        # On resuming, Gemini first names a new file, and then goes on with the old one.
-        transcript = "" if hook.get("source") == "resume" else text_at(hook, "transcript_path")
         return signal._replace(
             detail=brief(signal.detail),
             conversation=conversation_at(hook, "session_id"),
-            transcript=transcript,
+            transcript=text_at(hook, "transcript_path"),
         )
 
     def reply(self, moment: Moment, text: str) -> Reply | None:

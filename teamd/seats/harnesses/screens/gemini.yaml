@@ -1,27 +1,27 @@
-# Gemini CLI. A dialog or a menu takes the place of the input box, so its frame is the last thing shown.
+# Gemini CLI. A dialog or a menu takes the place of the input box, so only warnings can follow its frame.
 # Whatever the model or a tool prints is indented, so a rule or a frame in the first column is Gemini's own.
 # "Waiting for authentication" is left unrecognised: it passes at every start with a Google login.
 
 setup:
-  - '^ ?│ +(?P<detail>Do you trust the (?:files in this folder|following folders)|How would you like to authenticate|Enter Gemini API Key|New Agents Discovered|Further action is required|Error: Account Suspended|Model "[^"\n]*" (?:was not found|is not available)|It seems like you don.t have access).*\n(?: ?│.*\n){0,60} ?╰─+╯\Z'
+  - '^ ?│ +(?P<detail>Do you trust the (?:files in this folder|following folders)|How would you like to authenticate|Enter Gemini API Key|New Agents Discovered|Further action is required|Error: Account Suspended|Model "[^"\n]*" (?:was not found|is not available)|It seems like you don.t have access).*\n(?: ?│.*\n){0,60} ?╰─+╯(?:\n(?:⚠.*|   .*|Press Ctrl.*)?){0,20}\Z'
   # The footer in a folder that the user has distrusted, where no hook runs.
   - '^ workspace .* sandbox .*\n.*  (?P<detail>untrusted)(?:  .*)?\Z'
 
 dialog:
-  - '^│ \? (?P<detail>.*[^ │\n]) *│\n(?:│.*\n){0,200}╰─+╯\Z'
+  - '^│ \? (?P<detail>.*[^ │\n]) *│\n(?:│.*\n){0,200}╰─+╯(?:\n(?:⚠.*|   .*|Press Ctrl.*)?){0,20}\Z'
   # Any other frame with a choice or a way out in it, but for that of a limit.
-  - '\A(?![\s\S]*^│ (?:Usage limit reached|We are currently experiencing high demand|.*\bspend(?:ing)? cap\b).*\n(?:│.*\n){0,30}╰─+╯\Z)[\s\S]*^ ?│(?!.*Waiting for auth)(?=.*(?:●|\b[Ee]sc\b)).*\n(?: ?│.*\n){0,60} ?╰─+╯\Z'
+  - '\A(?![\s\S]*^│ (?:Usage limit reached|We are currently experiencing high demand|.*\bspend(?:ing)? cap\b).*\n(?:│.*\n){0,30}╰─+╯(?:\n(?:⚠.*|   .*|Press Ctrl.*)?){0,20}\Z)[\s\S]*^ ?│(?!.*Waiting for auth)(?=.*(?:●|\b[Ee]sc\b)).*\n(?: ?│.*\n){0,60} ?╰─+╯(?:\n(?:⚠.*|   .*|Press Ctrl.*)?){0,20}\Z'
   # In many themes its `!` is grey, and an empty box would be taken for one that a prompt can be typed in.
   - '^ !   Type your (?P<detail>shell command)(?:\n[▀─]*(?:\n [^╭│╰\n].*){0,24})?\Z'
 
-limit: '^│ (?P<detail>(?:Usage limit reached|We are currently experiencing high demand|.*\bspend(?:ing)? cap\b)[^│\n]*(?:│\n│ (?:We apologize|Access resets)[^│\n]*){0,2})│\n(?:│.*\n){0,30}╰─+╯\Z'
+limit: '^│ (?P<detail>(?:Usage limit reached|We are currently experiencing high demand|.*\bspend(?:ing)? cap\b)[^│\n]*(?:│\n│ (?:We apologize|Access resets)[^│\n]*){0,2})│\n(?:│.*\n){0,30}╰─+╯(?:\n(?:⚠.*|   .*|Press Ctrl.*)?){0,20}\Z'
 
 # In a narrow pane, the hint about shortcuts is drawn over the start of the line.
 retrying: '^(?: [⠀-⣿] |\? for shortcuts).*?(?P<detail>Cooling down[^(\n]*|Trying to reach[^(\n]*|\(Attempt \d+/\d+\)|we.re still on it).*\n(?: .*\n)?─+\n(?:(?:[ ▄▀─].*)?\n){0,60} .*\Z'
 
 working:
   # The raised hand without a dialog is a command that has been silent for a while.
-  - '\Atitle: [✦⏲✋]'
+  - '\Atitle: [✦⏲✋][\s\S]*^(?:─+$| [⠀-⣿] )'
   # Commands of its own, such as /compress, leave the title at "Ready".
   - '^ *[⠀-⣿] (?:Compressing chat history|Resuming session).*\n(?:(?:[ ▄▀─].*)?\n){0,16} .*\Z'
 
