@@ -9,11 +9,11 @@ interrupt, and keeps it for the next launch, where it would follow the daemon's 
 """
 
 import json
-import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from teamd.config.repository import linked_git_dir
 from teamd.seats.harnesses import codex_hooks, codex_transcript
 from teamd.seats.harnesses.base import Harness, Launch, Moment, Reply, Result, Signal, Turn, Usage
 from teamd.seats.harnesses.output import Event, conversation_at, parse_event, read_turn, text_at
@@ -58,8 +58,9 @@ class CodexHarness(Harness):
         options += [f"--config={key}={toml(value)}" for key, value in settings.items()]
         resume = ["resume", turn.conversation] if turn.conversation else []
         if turn.interactive:
+            prompt = ["--", turn.chat_prompt] if turn.prompt else []
             # In the shared daemon, a seat's hooks and commands would run with another seat's identity.
-            return Launch([self.program, *resume, "--no-daemon", *options, *_first_prompt(turn)])
+            return Launch([self.program, *resume, "--no-daemon", *options, *prompt])
         opening = json.dumps({"type": _TRANSCRIPTS, "path": str(_codex_home(turn) / "sessions")})
         # No hook carries the role here, because `exec` skips in silence one that it does not trust.
         # `developer_instructions` would displace the user's own, and is ignored on resuming.
@@ -97,12 +98,6 @@ class CodexHarness(Harness):
         return "CODEX_API_KEY" if environment.get("CODEX_API_KEY") else None
 
 
-def _first_prompt(turn: Turn) -> list[str]:
-    # Even as an argument, what follows a leading `!` is run as a command, outside the sandbox.
-    prompt = f"Message: {turn.prompt}" if turn.prompt.lstrip().startswith("!") else turn.chat_prompt
-    return ["--", prompt] if prompt else []
-
-
 def _codex_home(turn: Turn) -> Path:
     default = Path(turn.environment.get("HOME") or Path.home(), ".codex")
     return turn.worktree / (turn.environment.get("CODEX_HOME") or default)
@@ -136,7 +131,8 @@ def _limits(turn: Turn) -> dict[str, object]:
 
 def _permissions(turn: Turn) -> dict[str, object]:
     spool = Path(spool_path(str(turn.home)))
-    writable = [turn.git_dir, _own_git_dir(turn.worktree), spool]
+    # Codex protects the folder with a linked worktree's index and HEAD unless it is named.
+    writable = [turn.git_dir, (linked_git_dir(turn.worktree) or turn.git_dir).resolve(), spool]
     # These name programs that git would later run outside the sandbox.
     protected = [turn.git_dir / "config", turn.git_dir / "hooks"]
     return {
@@ -149,9 +145,3 @@ def _permissions(turn: Turn) -> dict[str, object]:
             "dangerously_allow_all_unix_sockets": sys.platform == "linux",
         },
     }
-
-
-def _own_git_dir(worktree: Path) -> Path:
-    """The folder with a linked worktree's index and HEAD, which Codex protects unless it is named."""
-    link = os.fsdecode((worktree / ".git").read_bytes())
-    return (worktree / link.removeprefix("gitdir: ").rstrip("\n")).resolve()

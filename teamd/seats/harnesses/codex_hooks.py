@@ -6,7 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
-from teamd.seats.harnesses.base import Moment, Reply, Signal, Turn
+from teamd.seats.harnesses.base import INTERRUPTED, Moment, Reply, Signal, Turn
 from teamd.seats.harnesses.codex_transcript import running_subagents
 from teamd.seats.harnesses.output import Event, brief, conversation_at, text_at
 
@@ -87,7 +87,7 @@ def _own_signal(event: Event) -> Signal:
         case "Stop":
             signal = Signal("idle", moment="turn-end")
         case "Interrupt":
-            signal = Signal("idle", "interrupted")
+            signal = Signal("idle", INTERRUPTED)
         # `/compact` is a turn of its own, which no `Stop` ends.
         case "PostCompact" if event.get("trigger") == "manual":
             signal = Signal("idle")

@@ -12,6 +12,7 @@ from teamd.seats.harnesses.base import Usage
 from teamd.seats.harnesses.output import Event, conversation_at, parse_event, text_at
 
 _TURN, _SUBAGENT, _REQUEST = "task_started", "SubAgentActivity", "token_usage_record"
+_TURN_ENDS = ("task_complete", "turn_aborted")
 
 
 def find(sessions: Path, conversation: str) -> Path | None:
@@ -20,8 +21,7 @@ def find(sessions: Path, conversation: str) -> Path | None:
 
 def running_subagents(transcript: Path) -> set[str]:
     """Of the latest turn alone: the end of one that died with an earlier launch is never written."""
-    kinds = {agent: kind for agent, kind in _subagents(transcript, since=_TURN) if kind != "interacted"}
-    return {agent for agent, kind in kinds.items() if kind == "started"}
+    return {agent for agent, file in _subagents(transcript, since=_TURN).items() if not _has_ended(file)}
 
 
 def total_usage(transcript: Path) -> Usage | None:
@@ -33,16 +33,18 @@ def last_turns_usage(transcript: Path) -> Usage | None:
     return _sum(request for request in _requests(transcript) if text_at(request, "root_turn_id") in turns)
 
 
+def _has_ended(transcript: Path | None) -> bool:
+    """A subagent that fails runs no hook, and its parent's transcript does not say so."""
+    return transcript is not None and any(any(_payloads(transcript, end, since=_TURN)) for end in _TURN_ENDS)
+
+
 def _requests(transcript: Path) -> Iterable[Event]:
     """With those of its subagents, whose transcripts may begin with a copy of their parent's."""
     requests: dict[str, Event] = {}
-    seen: set[str] = set()
     files = [transcript]
     for file in files:
         requests |= {text_at(each, "response_id"): each for each in _payloads(file, _REQUEST)}
-        agents = {agent for agent, _ in _subagents(file)} - seen
-        seen |= agents
-        files += filter(None, (find(transcript.parent.parent.parent.parent, agent) for agent in agents))
+        files += [each for each in _subagents(file).values() if each and each not in files]
     return requests.values()
 
 
@@ -55,12 +57,11 @@ def _sum(requests: Iterable[Event]) -> Usage | None:
     return Usage(total("input_tokens"), total("output_tokens")) if usages else None
 
 
-def _subagents(transcript: Path, since: str = "") -> Iterator[tuple[str, str]]:
-    """Each subagent's id, and what happened to it."""
-    for payload in _payloads(transcript, _SUBAGENT, since):
-        item = payload.get("item")
-        if isinstance(item, dict) and (agent := conversation_at(item, "agent_thread_id")):
-            yield agent, text_at(item, "kind")
+def _subagents(transcript: Path, since: str = "") -> dict[str, Path | None]:
+    """Each one's id, and its transcript once it has one."""
+    items = (payload.get("item") for payload in _payloads(transcript, _SUBAGENT, since))
+    agents = {conversation_at(item, "agent_thread_id") for item in items if isinstance(item, dict)}
+    return {agent: find(transcript.parent.parent.parent.parent, agent) for agent in agents if agent}
 
 
 def _payloads(transcript: Path, kind: str, since: str = "") -> Iterator[Event]:

@@ -14,7 +14,8 @@ dialog:
   - '\Atitle: .*Action Required$(?![\s\S]*^  \? \d+ questions?\b)'
 retrying: '\Atitle: (?!Ready$)[\s\S]*^(?:[•◦] )?(?P<detail>Reconnecting\.\.\. .*(?:\n  .*)*)\n+(?:─+\n)?[›»!].*(?:\n(?:  .*|─+)?)*\Z'
 working: '\Atitle: (?:[⠀-⣿] (?!Starting)|Working|Thinking|Waiting|.*Action Required$)'
-error: '^■ (?!Conversation interrupted)(?P<detail>.*(?:\n[^\n■›].*)*)\n\n(?:  \d+ background terminal.*\n)?\n*(?:─+\n)?[›»!].*(?:\n(?:  .*|─+)?)*\Z'
+# A subagent's news and a count of background commands may follow it.
+error: '^■ (?!Conversation interrupted)(?P<detail>.*(?:\n[^\n■›].*)*)\n\n(?:(?:  \d+ background terminal.*|• \w+ `/root/.*)?\n)*(?:─+\n)?[›»!].*(?:\n(?:  .*|─+)?)*\Z'
 # The box stays in view under the modes that take its keys, such as a search. Their last row says so.
 input: |-
   (?x) \Atitle:\ .*(?:Ready|Working|Thinking|Waiting|Action\ Required)$
