@@ -23,7 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy docs/generate.py
 	$(BIN)/lint-imports
 
-bench: .venv/installed
+bench: .venv/installed .peers/installed
 	$(BIN)/python -m benchmarks
 
 docs: .venv/installed
@@ -40,4 +40,9 @@ docs: .venv/installed
 
 .harnesses/installed: tests/harnesses/versions.txt
 	npm install --prefix .harnesses --no-package-lock --no-audit --no-fund $$(cat $<)
+	touch $@
+
+.peers/installed:
+	$(PYTHON) -m venv .peers/cao
+	.peers/cao/bin/python -m pip install --quiet --disable-pip-version-check cli-agent-orchestrator==2.5.4
 	touch $@

@@ -40,4 +40,4 @@ def measure(states: dict[str, Scratch]) -> None:
     for size, scratch in states.items():
         hook = json.loads(scratch.teamctl("seat", "show", "rae", "--json"))["hook"]
         actions[f"the shim, {size} state"] = program(scratch, hook, payload)
-    compare(medians(actions, 100), {})
+    compare(medians(actions, 100), {name: 1.25 for name in actions if "shim" in name})

@@ -16,7 +16,7 @@ def _team(builders: int) -> str:
     seats = "".join(
         f"  b{number}: {{role: builder, harness: manual, lab: a}}\n" for number in range(builders)
     )
-    return f"seats:\n{seats}  rae: {{role: reviewer, harness: command, run: 'true', lab: b}}\n"
+    return f"seats:\n{seats}  rae: {{role: reviewer, harness: claude, host: terminal}}\n"
 
 
 @contextmanager

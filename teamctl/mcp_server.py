@@ -46,10 +46,8 @@ _REQUESTS = {str(request.__struct_config__.tag).replace("-", "_"): request for r
 
 _INSTRUCTIONS = (
     "These tools are a seat's `teamctl` commands: where a prompt says `teamctl item show`, call `item_show`. "
-    "Call `next` for your task, `ack` to accept an offer (`eta` is in minutes), commit, then call `done`. "
-    "With `wait`, `next` answers once there is a task, or after `timeout` seconds."
+    "Call `next` for your task, `ack` to accept an offer, commit, then call `done`."
 )
-_SPOOLED = "The daemon is down. Your report is spooled, and applies when it is back. Change nothing more."
 
 _THREADS = trio.CapacityLimiter(math.inf)
 """The SDK's reads and writes draw on the default limiter, which waiting calls could use up."""
@@ -114,10 +112,8 @@ def _request(name: str, arguments: dict[str, Any]) -> Request:
 def _text(reply: Any) -> str:
     """Some clients show a model only the text, so a reply with no shorter form is given whole."""
     match reply:
-        case replies.Offer():
-            return reply.prompt.rstrip() or "Nothing for now."
-        case replies.Finished():
-            return f"{reply.message}\n\n{_text(reply.next)}"
+        case replies.Offer() | replies.Finished():
+            return reply.text()
         case [replies.Item(), *_]:
             return table([(item.id, item.state, item.holder or "", item.title) for item in reply])
         case []:
@@ -136,8 +132,7 @@ def _result(content: object, text: str, is_error: bool = False) -> types.CallToo
 
 
 def _refused(problem: Problem) -> types.CallToolResult:
-    error = {**problem.details, "code": problem.code, "message": problem.message, "fix": problem.fix}
-    return _result({"error": error}, f"{problem.message} [{problem.code}]\n{problem.fix}", is_error=True)
+    return _result(problem.shown(), f"{problem.message} [{problem.code}]\n{problem.fix}", is_error=True)
 
 
 async def _list_tools(_context: object, _params: object) -> types.ListToolsResult:
@@ -150,7 +145,7 @@ async def _call_tool(_context: object, params: types.CallToolRequestParams) -> t
     except Refusal as refusal:
         return _refused(refusal.problem)
     if reply is None:
-        return _result({"spooled": True, "message": _SPOOLED}, _SPOOLED)
+        return _result(spool.SPOOLED, spool.NOTE)
     return _result(reply, _text(reply))
 
 

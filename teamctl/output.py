@@ -41,8 +41,7 @@ def show(result: object, text: str) -> None:
 
 def show_problem(problem: Problem) -> None:
     if wants_json():
-        error = {**problem.details, "code": problem.code, "message": problem.message, "fix": problem.fix}
-        show({"error": error}, "")
+        show(problem.shown(), "")
     else:
         print(printable(f"teamctl: {problem.message} [{problem.code}]\n  {problem.fix}"), file=sys.stderr)
 

@@ -11,6 +11,9 @@ from teamproto.errors import Refusal
 from teamproto.replies import Finished
 from teamproto.requests import Request
 
+NOTE = "The daemon is down. Your report is spooled, and applies when it is back. Change nothing more."
+SPOOLED = {"spooled": True, "message": NOTE}
+
 
 def report(request: Request) -> Finished | None:
     """The daemon's answer, or None where the report was spooled."""

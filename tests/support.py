@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import termios
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -118,13 +119,14 @@ class Shop:
         assert error["message"] and error["fix"]
         return error
 
-    def at_terminal(self, *args, typed="yes", before_typing=lambda: None):
-        """Run on a terminal of its own, answering each prompt. Returns the exit code and the screen."""
+    def open_terminal(self, *args, watched=True):
+        """Start teamctl on a terminal of its own. Unless that is `watched`, what it shows is discarded."""
         keyboard, terminal = pty.openpty()
+        termios.tcsetwinsize(terminal, (40, 120))
         process = subprocess.Popen(
             [*TEAMCTL, *args],
             cwd=self.root,
-            env=self.env,
+            env=self.env | {"TERM": "xterm"},
             stdin=terminal,
             stdout=terminal,
             stderr=terminal,
@@ -132,6 +134,19 @@ class Shop:
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
         os.close(terminal)
+
+        def discard():
+            with suppress(OSError):
+                while os.read(keyboard, 65536):
+                    pass
+
+        if not watched:
+            threading.Thread(target=discard, daemon=True).start()
+        return process, keyboard
+
+    def at_terminal(self, *args, typed="yes", before_typing=lambda: None):
+        """Run on a terminal, answering each prompt. Returns the exit code and the screen."""
+        process, keyboard = self.open_terminal(*args)
         screen, answered = b"", 0
         with suppress(OSError):
             while more := os.read(keyboard, 65536):

@@ -19,6 +19,10 @@ class Problem(Struct):
     exit: int = EXIT_REFUSED
     details: dict[str, Any] = {}
 
+    def shown(self) -> dict[str, Any]:
+        """As scripts and tools get it."""
+        return {"error": {**self.details, "code": self.code, "message": self.message, "fix": self.fix}}
+
 
 class Refusal(Exception):
     def __init__(self, code: str, message: str, fix: str, exit: int = EXIT_REFUSED, **details: Any) -> None:

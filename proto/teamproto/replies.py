@@ -142,6 +142,9 @@ class Offer(Struct):
     title: str | None = None
     prompt: str = ""
 
+    def text(self) -> str:
+        return self.prompt.rstrip() or "Nothing for now."
+
 
 class Accepted(Struct):
     item: str | None
@@ -153,6 +156,9 @@ class Finished(Struct):
     commit: str | None
     message: str
     next: Offer
+
+    def text(self) -> str:
+        return f"{self.message}\n\n{self.next.text()}"
 
 
 class Message(Struct):

@@ -12,9 +12,9 @@ Name = Annotated[str, Meta(max_length=200)]
 Title = Annotated[str, Meta(max_length=MAX_TITLE)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
 Names = Annotated[list[Name], Meta(max_length=10_000)]
-Priority = Annotated[int, Meta(ge=0, le=4)]
+Priority = Annotated[int, Meta(ge=0, le=4, description="0 is the most urgent.")]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-Seconds = Annotated[float, Meta(ge=0)]
+Seconds = Annotated[float, Meta(ge=0, description="Seconds.")]
 Verdict = Literal["accept", "amend", "counter", "block"]
 
 PRIORITIES = ("urgent", "high", "normal", "low", "someday")
@@ -198,7 +198,7 @@ class Usage(Request):
 
 
 class Next(Request):
-    """The seat's current task, else its next one."""
+    """The seat's current task, else its next one. With `wait` or a `timeout`, it waits for one."""
 
     wait: bool = False
     timeout: Seconds | None = None
@@ -207,12 +207,12 @@ class Next(Request):
 class Ack(Request):
     """Accept an offer. Answers once the item's branch is checked out."""
 
-    eta: Annotated[float, Meta(gt=0, le=MAX_ETA_MINUTES)]
+    eta: Annotated[float, Meta(gt=0, le=MAX_ETA_MINUTES, description="Minutes.")]
     id: Name | None = None
 
 
 class Done(Request):
-    """Submit the commit that the seat's worktree is at."""
+    """Submit the commit that the seat's worktree is at, or say with `no_change` that none is needed."""
 
     id: Name | None = None
     summary: Text = ""

@@ -17,8 +17,8 @@ from teamproto import replies, requests
 @json_option
 def next_command(wait: bool, timeout: float | None) -> None:
     """Show your task, or ask for one. For a seat."""
-    offer = call(requests.Next(wait or timeout is not None, timeout), replies.Offer)
-    show(offer, offer.prompt.rstrip() or "Nothing for now.")
+    offer = call(requests.Next(wait, timeout), replies.Offer)
+    show(offer, offer.text())
 
 
 @click.command("ack")
@@ -82,7 +82,6 @@ def review_command(verdict: requests.Verdict, reason: str | None, reason_file: I
 
 def _report(request: requests.Request) -> None:
     if finished := spool.report(request):
-        show(finished, f"{finished.message}\n\n{finished.next.prompt.rstrip()}")
+        show(finished, finished.text())
     else:
-        note = "The daemon is down. Your report is spooled, and applies when it is back. Change nothing more."
-        show({"spooled": True, "message": note}, note)
+        show(spool.SPOOLED, spool.NOTE)

@@ -67,13 +67,17 @@ async def watch_team_files(projects: Projects) -> NoReturn:
         changed = projects.store.agreements_changed.next()
         agreed = [project for project in projects.all() if project.agreed_source]
         async with trio.open_nursery() as nursery:
+            stop = trio.Event()  # The watch waits in a thread, which cancelling does not reach.
             if agreed:
-                nursery.start_soon(_watch, agreed, seen, projects)
-            await changed.wait()
+                nursery.start_soon(_watch, agreed, seen, projects, stop)
+            try:
+                await changed.wait()
+            finally:
+                stop.set()
             nursery.cancel_scope.cancel()
 
 
-async def _watch(agreed: list[Project], seen: dict[int, bytes], projects: Projects) -> None:
+async def _watch(agreed: list[Project], seen: dict[int, bytes], projects: Projects, stop: trio.Event) -> None:
     import watchfiles
 
     def folders() -> list[Path]:
@@ -93,7 +97,11 @@ async def _watch(agreed: list[Project], seen: dict[int, bytes], projects: Projec
         if not (watched := folders()):
             return
         async for changes in watchfiles.awatch(
-            *watched, recursive=False, step=WATCH_STEP_MS, watch_filter=lambda _, path: ".teamd" in path
+            *watched,
+            recursive=False,
+            step=WATCH_STEP_MS,
+            stop_event=stop,
+            watch_filter=lambda _, path: ".teamd" in path,
         ):
             await projects.store.write(notice)
             if any(path.endswith(".teamd") for _, path in changes):
@@ -101,4 +109,5 @@ async def _watch(agreed: list[Project], seen: dict[int, bytes], projects: Projec
     except Exception:  # Out of watches, say. `status` reads the file itself, so it stays right.
         structlog.get_logger().exception("cannot watch the team files")
         await trio.sleep(WATCH_RETRY_AFTER)
-    projects.store.agreements_changed.ring()
+    if not stop.is_set():
+        projects.store.agreements_changed.ring()

@@ -22,7 +22,7 @@ def with_seat(source: bytes, name: str, action: str, fields: Mapping[str, str]) 
     yaml.preserve_quotes = True
     yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
-    document = yaml.load(source)
+    document = yaml.load(source.replace(b"\r\n", b"\n"))
     seats = document[_spelling(document, "seats")]
     key = next((key for key in seats if str(key) == name), name)
     if action == "remove":

@@ -133,7 +133,7 @@ def denied(presence: Presence) -> None:
         project,
         messages.OWNER,
         f"Nobody answered {presence.name}'s dialog{asked}, so it was denied. "
-        "To let seats run a command unasked, add it to `allow:` in the team file.",
+        "See `allow:` in the team file's manual for what a seat may run unasked.",
     )
     task = tasks.current(project, presence.name)
     if task and task.run and task.denials == MAX_DENIALS:

@@ -126,7 +126,9 @@ class Responses(Api):
             elif "content" in item and item.get("role") != "assistant":
                 for block in _blocks(item["content"]):
                     # The adapter sends the seat's role ahead of each prompt.
-                    role, text = re.fullmatch(r"(<role>.*?</role>\n\n)?(.*)", block["text"], re.S).groups("")
+                    role, text = re.fullmatch(
+                        r"(<role>.*?</role>\n\n)?(.*)", block.get("text", ""), re.S
+                    ).groups("")
                     yield "system", role
                     yield self.said(item.get("role"), text)
 
@@ -160,7 +162,7 @@ class Responses(Api):
 class GenerateContent(Api):
     """Gemini CLI."""
 
-    added_by_cli = ("<session_context>",)
+    added_by_cli = ("<session_context>", "<hook_context>")
 
     def model(self):
         return re.search(r"models/(.*):", self.path)[1]

@@ -27,6 +27,9 @@ def environment(home, url, *clis):
         "PATH": os.pathsep.join(dict.fromkeys([str(BIN), *tools, "/usr/bin", "/bin"])),
         "SHELL": "/bin/bash",
         "LANG": "C.UTF-8",
+        # With no key, cloud SDKs look for credentials at the machine's metadata address.
+        "METADATA_SERVER_DETECTION": "none",
+        "AWS_EC2_METADATA_DISABLED": "true",
     }
     for cli in clis:
         assert (BIN / cli).exists(), f"{cli} is not installed. Run `make test-harnesses`."

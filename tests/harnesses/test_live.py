@@ -1,5 +1,9 @@
 """The contract of an interactive seat, for each real CLI in tmux."""
 
+import os
+import time
+from contextlib import suppress
+
 import psutil
 import pytest
 
@@ -10,30 +14,67 @@ pytestmark = [pytest.mark.harness, pytest.mark.timeout(400), pytest.mark.paramet
 
 
 def test_status_follows_the_cli_through_each_state(shop, cli):
-    with live_seat(shop, cli) as live:
-        live.warm_up()
+    """With -rP it prints how long after each cause `status` was right. That includes the CLI's own delay."""
 
-        live.await_read(live.send("do hang"))
-        live.await_state("working")
-        live.eventually(lambda: "do hang" in str(live.model.requests[-1]))
+    def after(cause, *states):
+        cause()
+        began = time.monotonic()
+        seen = live.eventually(lambda: (seen := live.show())["state"] in states and seen)
+        print(
+            f"{cli}: {cause.__name__}: {seen['state']} ({seen['source']}) in {time.monotonic() - began:.1f}s"
+        )
+        return seen
+
+    def asked(words):
+        live.send(words)
+        while not any(words in (follow(request)[0] or "") for request in live.model.requests):
+            time.sleep(0.01)
+
+    def working():
+        asked("do hang")
+
+    def interrupted():
         live.press(*live.recipe.INTERRUPT)
-        live.eventually(lambda: live.show()["state"] in ("idle", "held"))  # Its prompt may be a draft now.
-        live.released.set()
-        live.eventually(lambda: live.show()["state"] == "idle" or live.press(*live.recipe.CLEAR_DRAFT))
 
-        live.send("do dialog")
-        live.await_state("blocked")
-        live.press("Escape")
-        live.await_state("idle")
+    def dialog():
+        asked("do dialog")
 
+    def idle():
+        asked("do nothing")
+
+    def killed():
         runner = psutil.Process(int(live.tmux("display", "-p", "-t", "=ann:", "#{pane_pid}")))
         for process in runner.children(recursive=True):
-            process.kill()
-        live.await_state("unreachable")
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
-        live.send("do limit")
+    def rate_limited():
+        asked("do limit")
+
+    with live_seat(shop, cli) as live:
+        live.warm_up()
+        after(working, "working")
+        after(interrupted, "idle", "held")  # Its prompt may be a draft now.
+        live.released.set()
+        live.eventually(lambda: live.show()["state"] == "idle" or live.press(*live.recipe.CLEAR_DRAFT))
+        after(dialog, "blocked")
+        live.press("Escape")
+        after(idle, "idle")
+        after(killed, "unreachable")
+        after(rate_limited, "blocked", "held")
         assert live.await_state("held")["source"] == "limit"
         assert any("Hello" in prompt for prompt in live.model.requests[-1].earlier)
+
+
+def test_a_seat_in_the_users_own_terminal_builds_an_item_and_halt_stops_it(shop, cli):
+    with live_seat(shop, cli, host="terminal") as live:
+        assert "teamctl seat exec ann" in live.show()["detail"]
+        shop.ok("round", "start")
+        process, keyboard = shop.open_terminal("seat", "exec", "ann", watched=False)
+        shop.await_item(1, "closed")
+        shop.ok("halt")
+        process.wait()
+        os.close(keyboard)
 
 
 def test_a_message_waits_out_a_dialog_and_a_draft_and_the_dialog_is_denied(shop, cli):

@@ -1,12 +1,7 @@
 """Delivery by typing, to a scripted program in real tmux."""
 
-import fcntl
 import os
-import pty
-import subprocess
-import termios
-import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import psutil
 
@@ -24,24 +19,7 @@ def starts(shop):
 @contextmanager
 def attached(ann):
     """`teamctl attach`, on a terminal of its own. Yields its keyboard."""
-    keyboard, terminal = pty.openpty()
-    client = subprocess.Popen(
-        [*TEAMCTL, "attach", "ann"],
-        cwd=ann.shop.root,
-        env=ann.shop.env | {"TERM": "xterm"},
-        stdin=terminal,
-        stdout=terminal,
-        start_new_session=True,
-        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
-    )
-    os.close(terminal)
-
-    def discard_output():
-        with suppress(OSError):
-            while os.read(keyboard, 65536):
-                pass
-
-    threading.Thread(target=discard_output, daemon=True).start()
+    client, keyboard = ann.shop.open_terminal("attach", "ann", watched=False)
     eventually(lambda: ann.tmux("list-clients"))
     yield keyboard
     os.write(keyboard, b"\x02d")

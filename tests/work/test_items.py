@@ -1,5 +1,3 @@
-from tests.support import manual
-
 HOSTILE = "$(touch pwned) `touch pwned`; \x1b]0;title\x07 '\" -- --help"
 
 
@@ -56,17 +54,3 @@ def test_hostile_text_stays_text_from_the_command_line_to_the_trunk(shop):
     ]
     for text in [screen, *shown, shop.git("log", "--format=%B")]:
         assert "$(touch pwned)" in text and "\x1b" not in text
-
-
-def test_mail_reaches_only_its_recipient(shop):
-    shop.team(joe=manual(), kim=manual())
-    shop.ok("send", "joe", "Hello")
-    shop.ok("send", "rae", "Wake up")
-
-    assert shop.seat("kim").ok("inbox") == []
-    assert [(each["sender"], each["text"]) for each in shop.seat("joe").ok("inbox")] == [
-        ("operator", "Hello")
-    ]
-    assert shop.seat("joe").ok("inbox") == []
-    assert shop.refused("send", "jo", "Hello")["fix"] == "Did you mean 'joe'?"
-    assert "Wake up" in shop.read_when_written("prompt-message-none")

@@ -117,6 +117,7 @@ async def enter(call: Call, request: requests.SeatEnter) -> replies.Entry:
             seat, presence, None, greeting, inheritable(request.environment) | environment, True
         )
         sessions.register(seat, presence, None, f"terminal-{seat.name}-{secrets.token_hex(4)}", pid)
+        presence.update(activity="working" if greeting else "", source="process")
         return entry(plan.argv, plan.environment)
 
     return await call.store.write(take_seat)

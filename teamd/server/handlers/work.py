@@ -26,7 +26,7 @@ async def next_task(call: Call, request: requests.Next) -> replies.Offer:
     project = call.project
     deadline = trio.current_time() + (math.inf if request.timeout is None else request.timeout)
     round = rounds.current(project)
-    while request.wait:
+    while request.wait or request.timeout is not None:
         committed = call.store.committed.next()
         if await call.store.write(partial(_pull, call)) or dispatch.needs_new_turn(project, call.seat):
             break
