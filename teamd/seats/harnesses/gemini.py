@@ -175,11 +175,11 @@ def _quoted(*words: str) -> str:
 
 def _permissions(turn: Turn, user: User) -> list[str]:
     # `--policy` replaces what Gemini would load by itself.
-    policies = user.paths("policyPaths") or [_listed(user.folder / "policies", turn)]
+    policies = [turn.worktree / path for path in user.paths("policyPaths")] or [user.folder / "policies"]
     if not turn.seat.bypass:
-        policies.append(_listed(turn.write("gemini-policy.toml", _policy(turn)), turn))
+        policies.append(turn.write("gemini-policy.toml", _policy(turn)))
     mode = "yolo" if turn.seat.bypass else "default"
-    return [f"--approval-mode={mode}", *(f"--policy={path}" for path in policies)]
+    return [f"--approval-mode={mode}", *(f"--policy={_listed(path, turn)}" for path in policies)]
 
 
 def _advance(result: Result, event: Event) -> Result:
