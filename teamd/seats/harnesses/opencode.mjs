@@ -93,7 +93,10 @@ export const teamd = async ({ client }) => {
   }
 
   async function inSubagent(id) {
-    if (!isSubagent.has(id)) isSubagent.set(id, Boolean((await client.session.get({ path: { id } })).data.parentID))
+    if (!isSubagent.has(id)) {
+      const { data } = await client.session.get({ path: { id } })
+      isSubagent.set(id, Boolean(data.parentID))
+    }
     return isSubagent.get(id)
   }
 
@@ -104,7 +107,8 @@ export const teamd = async ({ client }) => {
 
   /** Someone may have left the TUI on another screen, where the seat's work and its dialogs do not show. */
   function show() {
-    return client.tui.publish({ body: { type: "tui.session.select", properties: { sessionID: conversation } } })
+    const body = { type: "tui.session.select", properties: { sessionID: conversation } }
+    return client.tui.publish({ body })
   }
 
   async function wake(text) {
@@ -120,7 +124,11 @@ export const teamd = async ({ client }) => {
   async function listen() {
     if (listening || !seat.interactive) return
     listening = true
-    for (let text; (text = await run(seat.listener, "", { signal: disposed.signal })); ) await inOrder(() => wake(text))
+    while (true) {
+      const text = await run(seat.listener, "", { signal: disposed.signal })
+      if (!text) break
+      await inOrder(() => wake(text))
+    }
     listening = false
   }
 
@@ -133,7 +141,8 @@ export const teamd = async ({ client }) => {
     failure = undefined
     failed = Boolean(error)
     dialogs.clear()
-    if (error && !seat.interactive) print({ type: "error", error }) // Its own last word may be "Aborted".
+    // Its own last word may be "Aborted".
+    if (error && !seat.interactive) print({ type: "error", error })
     const text = await report("end", { error, background, continuable })
     if (text) await tell(text)
     listen()
@@ -176,7 +185,8 @@ export const teamd = async ({ client }) => {
         const { id, permission, patterns, questions } = properties
         dialogs.add(id)
         await show()
-        return report("dialog", { detail: questions?.[0].question ?? `${permission}: ${patterns.join(", ")}` })
+        const detail = questions?.[0].question ?? `${permission}: ${patterns.join(", ")}`
+        return report("dialog", { detail })
       }
       case "permission.replied":
       case "question.replied":
@@ -216,8 +226,9 @@ export const teamd = async ({ client }) => {
     prompted = true
     const note = cleared && (await report("forgot"))
     if (note) {
-      const partID = `${parts.at(-1).id}0` // Parts are sorted by id.
-      parts.push({ id: partID, sessionID: id, messageID: message.id, type: "text", text: note, synthetic: true })
+      // Parts are sorted by id.
+      const ids = { id: `${parts.at(-1).id}0`, sessionID: id, messageID: message.id }
+      parts.push({ ...ids, type: "text", text: note, synthetic: true })
     }
     const texts = parts.filter((part) => part.type === "text")
     for (const { text } of texts) record({ text })
