@@ -1,3 +1,4 @@
+import shutil
 import sys
 from pathlib import Path
 
@@ -24,6 +25,8 @@ def in_tmux(**more):
 @pytest.fixture
 def ann(shop):
     """An idle scripted seat in tmux, with screen patterns of the user's own."""
+    if not shutil.which("tmux"):
+        pytest.skip("tmux is not installed")
     (shop.home / "screens").mkdir(parents=True)
     (shop.home / "screens/command.yaml").write_text(PATTERNS)
     shop.team(
