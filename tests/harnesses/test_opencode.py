@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from teamd.seats.harnesses import HARNESSES
-from teamd.seats.harnesses.base import Signal, Usage
+from teamd.seats.harnesses.base import INTERRUPTED, Signal, Usage
 from teamd.seats.limits import reset_time
 from teamd.seats.screens import patterns_for
 from tests.harnesses.bench import open_bench
@@ -100,7 +100,7 @@ def test_screen_full_of_near_misses_is_read_in_good_time(row, tmp_path):
         ({"event": "forgot"}, Signal(None, moment="forgot")),
         ({"event": "end", "continuable": True}, Signal("idle", moment="turn-end")),
         ({"event": "end", "background": True}, Signal("background")),
-        ({"event": "end", "error": {"name": "MessageAbortedError"}}, Signal("idle")),
+        ({"event": "end", "error": {"name": "MessageAbortedError"}}, Signal("idle", INTERRUPTED)),
         ({"event": "end", "error": api_error(400)}, Signal("error", "No luck")),
         ({"event": "end", "error": api_error(429)}, Signal("limit", "No luck")),
         ({"event": "end", "error": [], "sessionID": "--last", "prompt": 1}, Signal("idle")),

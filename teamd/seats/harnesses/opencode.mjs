@@ -133,10 +133,11 @@ export const teamd = async ({ client }) => {
   }
 
   async function endTurn() {
-    const error = failure
+    // A turn that is interrupted between retries ends with no error.
+    const error = failure ?? (status === "retry" ? { name: "MessageAbortedError" } : undefined)
     const background = busySubagents.size > 0
-    // `opencode run` exits at this point, whatever it is told. Only a person ends a turn between retries.
-    const continuable = seat.interactive && !error && status !== "retry"
+    // `opencode run` exits at this point, whatever it is told.
+    const continuable = seat.interactive && !error
     status = background ? "background" : "idle"
     failure = undefined
     failed = Boolean(error)

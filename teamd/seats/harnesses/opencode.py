@@ -15,7 +15,18 @@ from teamd.seats.harnesses.allowed import (
     allowed_commands,
     rules_with_limits,
 )
-from teamd.seats.harnesses.base import Activity, Harness, Launch, Moment, Reply, Result, Signal, Turn, Usage
+from teamd.seats.harnesses.base import (
+    INTERRUPTED,
+    Activity,
+    Harness,
+    Launch,
+    Moment,
+    Reply,
+    Result,
+    Signal,
+    Turn,
+    Usage,
+)
 from teamd.seats.harnesses.output import Event, brief, conversation_at, parse_event, read_turn, text_at
 
 _PLUGIN = Path(__file__).with_suffix(".mjs")
@@ -131,7 +142,10 @@ def _environment(turn: Turn) -> dict[str, str]:
 
 
 def _ending(event: Event) -> tuple[Activity, str]:
-    if text_at(event, "error", "name") in ("", "MessageAbortedError"):
+    error = text_at(event, "error", "name")
+    if error == "MessageAbortedError":
+        return "idle", INTERRUPTED
+    if not error:
         return "background" if event.get("background") else "idle", ""
     spent = _number_at(event, "error", "data", "statusCode") == 429
     return "limit" if spent else "error", _error_text(event)
