@@ -60,7 +60,7 @@ class ClaudeHarness(Harness):
     listens = True
 
     def launch(self, turn: Turn) -> Launch:
-        rules = f"{turn.rules if turn.seat.bypass else rules_with_limits(turn)}\n\n{_WAKE_RULE}"
+        rules = f"{rules_with_limits(turn)}\n\n{_WAKE_RULE}"
         argv = [
             self.program,
             *("--permission-mode", "bypassPermissions" if turn.seat.bypass else "acceptEdits"),
