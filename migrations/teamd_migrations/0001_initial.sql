@@ -234,9 +234,34 @@ CREATE TABLE rounds (
     record TEXT NOT NULL,
     report TEXT,
     until REAL,
+    remote TEXT NOT NULL DEFAULT '',
+    forge TEXT NOT NULL DEFAULT '',
+    parent INTEGER,
+    ended INTEGER NOT NULL DEFAULT 0,
+    red TEXT NOT NULL DEFAULT '',
+    hourly_tip TEXT NOT NULL DEFAULT '',
     quiet_for REAL NOT NULL DEFAULT 0,
     told TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (project, number)
+) WITHOUT ROWID;
+CREATE INDEX rounds_live ON rounds (project) WHERE NOT ended;
+CREATE INDEX rounds_by_parent ON rounds (project, parent);
+
+-- A worktree's number on this machine, from which its ports follow.
+CREATE TABLE slots (
+    id INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL,
+    worktree TEXT NOT NULL,
+    UNIQUE (project, worktree)
+);
+
+-- The last result of `teamctl check` for a tree. `failure` is empty where it passed.
+CREATE TABLE check_results (
+    project INTEGER NOT NULL,
+    tree TEXT NOT NULL,
+    commands TEXT NOT NULL,
+    failure TEXT NOT NULL,
+    PRIMARY KEY (project, tree, commands)
 ) WITHOUT ROWID;
 
 CREATE TABLE steps (

@@ -193,5 +193,24 @@ class Screen(Struct):
 
 
 class Report(Struct):
-    round: str
+    round: str | None
     text: str
+    """In the format that was asked for."""
+    data: dict[str, Any] = {}
+
+
+class Checked(Struct):
+    commands: list[str]
+    reused: bool
+
+
+class Diff(Struct):
+    spans: list[tuple[str, str]]
+    """Pairs of commits. `git diff` of each pair, in order, is the item's change."""
+
+
+class Cleaned(Struct):
+    branches: list[str]
+    worktrees: list[str]
+    kept: list[str]
+    """The refs and folders that now hold what the trunk lacks."""

@@ -43,9 +43,17 @@ class Log(Request):
 
 
 class Report(Request):
-    """A round's report: the one named, else the open one, else the last."""
+    """A round's report: the one named, else the open one, else the last. Or with `day`, that date's."""
 
     round: Name | None = None
+    day: Name | None = None
+    format: Literal["text", "markdown", "html"] = "text"
+
+
+class Clean(Request):
+    """Remove the branches and worktrees that are finished with. Whatever the trunk lacks keeps a ref."""
+
+    dry_run: bool = False
 
 
 class Agree(Request):
@@ -65,13 +73,14 @@ class DaemonStop(Request):
 
 
 class ItemAdd(Request):
-    """Add an item."""
+    """Add an item. With `branch`, its builder starts from the work on that branch."""
 
     title: Title
     body: Text = ""
     after: Names = []
     priority: Priority = NORMAL_PRIORITY
     role: Name = "builder"
+    branch: Title | None = None
 
 
 class ItemEdit(Request):
@@ -99,6 +108,32 @@ class ItemReopen(Request):
     reason: Text = ""
 
 
+class ItemRevise(Request):
+    """Send an item that has not shipped back to its builder."""
+
+    id: Name
+    reason: Text
+
+
+class ItemDrop(Request):
+    """Cancel an item and take it out of the integration branch, with the work that comes after it."""
+
+    id: Name
+    reason: Text = ""
+
+
+class ItemDiff(Request):
+    """The commits between which an item's own change lies."""
+
+    id: Name
+
+
+class ItemTry(Request):
+    """Bring a worktree to an item's commit, and say how to run a command there."""
+
+    id: Name
+
+
 class ItemList(Request):
     """Every item, or those in the states given."""
 
@@ -123,6 +158,7 @@ class RoundShow(Request):
     """The open round, else the last. With `after`, the answer comes once the log has passed that cursor."""
 
     after: int | None = None
+    round: Name | None = None
 
 
 class RoundWait(Request):
@@ -134,15 +170,33 @@ class RoundWait(Request):
 class RoundClose(Request):
     """Start the close, or try a stopped one again."""
 
+    round: Name | None = None
+
 
 class RoundReopen(Request):
     """Leave the close and take items again."""
+
+    round: Name | None = None
 
 
 class RoundAbort(Request):
     """End the round without merging. Its items open again, with their branches."""
 
     reason: Text = ""
+    round: Name | None = None
+
+
+class RoundClear(Request):
+    """Let merges go on after a red hourly suite."""
+
+    reason: Text
+
+
+class RoundRollback(Request):
+    """Declare that an install which was refused as a downgrade is meant."""
+
+    reason: Text
+    round: Name | None = None
 
 
 class GateList(Request):
@@ -209,6 +263,12 @@ class Ack(Request):
 
     eta: Annotated[float, Meta(gt=0, le=MAX_ETA_MINUTES, description="Minutes.")]
     id: Name | None = None
+
+
+class Check(Request):
+    """Check the seat's worktree as it is: the light check for its change, or with `full`, the suite."""
+
+    full: bool = False
 
 
 class Done(Request):

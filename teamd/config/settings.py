@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from teamd.config.yaml_source import Value, read_yaml
+from teamd.config.yaml_source import Value, normal, read_yaml
 from teamproto.durations import parse_duration
 
 STEPS = ("freeze", "review", "suite", "docs", "push", "pr", "ci", "merge", "install", "report")
@@ -34,7 +34,7 @@ def _count(least: int) -> Reader:
     return read
 
 
-def _switch(value: Value) -> bool:
+def read_switch(value: Value) -> bool:
     return value.choice(_ON + _OFF) in _ON
 
 
@@ -65,19 +65,29 @@ def _docs_paths(value: Value) -> list[str]:
     return [] if paths == ["none"] else paths
 
 
-def _only(built: str, *others: str) -> Reader:
-    def read(value: Value) -> str:
-        if value.choice((built, *others)) != built:
-            value.fail(f"this version supports only {built!r}.")
-        return built
-
-    return read
+def _one_of(*choices: str) -> Reader:
+    return lambda value: value.choice(choices)
 
 
-def _sequence(value: Value) -> list[str]:
-    if tuple(step.choice(STEPS) for step in value.each()) != STEPS:
-        value.fail(f"this version supports only these steps, in this order: {', '.join(STEPS)}.")
-    return list(STEPS)
+def _sequence(value: Value) -> list[dict[str, str]]:
+    """Each step's `name`, and for an added one, what to `run`."""
+    steps = []
+    for each in value.each():
+        if not each.is_mapping:
+            steps.append({"name": each.choice(STEPS), "run": ""})
+            continue
+        fields = each.fields(("name", "run"), required=("name", "run"))
+        name = normal(fields["name"].text())
+        if not re.fullmatch(r"[a-z0-9-]{1,30}", name) or name in (*STEPS, *(step["name"] for step in steps)):
+            fields["name"].fail("an added step needs a short name of its own.")
+        steps.append({"name": name, "run": fields["run"].text()})
+    if (
+        tuple(step["name"] for step in steps if not step["run"]) != STEPS
+        or steps[0]["run"]
+        or steps[-1]["run"]
+    ):
+        value.fail(f"steps may be added between these, and none removed or reordered: {', '.join(STEPS)}.")
+    return steps
 
 
 class Setting(NamedTuple):
@@ -107,20 +117,35 @@ SETTINGS = {
     "idle-to-lead": Setting("5m", _time, "How long no seat may be working before the lead is told."),
     "idle-to-owner": Setting("15m", _time, "The same, for the owner."),
     "development-mode": Setting(
-        "local-fast", _only("local-fast", "pr-per-change"), "Branches are merged locally. The only value."
+        "local-fast",
+        _one_of("local-fast", "pr-per-change"),
+        "Or `pr-per-change`: each item is reviewed and merged on its own.",
     ),
-    "integrate": Setting("on-done", _only("on-done", "on-commit"), "Merge on `done`. The only value."),
-    "round-close-sequence": Setting(f"[{', '.join(STEPS)}]", _sequence, "The close's steps. The only value."),
-    "batch-interval": Setting("0s", _pause),
-    "light-check-depth": Setting("2", _count(0)),
-    "light-check-budget": Setting("60s", _time),
-    "push-gate-budget": Setting("60s", _time),
-    "hourly-suite": Setting("1h", _or_off(_time)),
-    "red-stops-merges": Setting("on", _switch),
-    "forward-only-install": Setting("on", _switch),
-    "heavy-slots": Setting("1", _count(1)),
-    "borrow-seat": Setting("off", _switch),
-    "daily-report": Setting("18:00", _or_off(_time_of_day)),
+    "integrate": Setting(
+        "on-done", _one_of("on-done", "on-commit"), "Or `on-commit`: merge each commit as it is made."
+    ),
+    "batch-interval": Setting("0s", _pause, "How long the train waits to fill a batch."),
+    "light-check-depth": Setting("2", _count(0), "How many imports away `light: auto` looks for tests."),
+    "light-check-budget": Setting("60s", _time, "The time that a light check is reported against."),
+    "push-gate-budget": Setting("60s", _time, "The time that the suite and the push are reported against."),
+    "hourly-suite": Setting("1h", _or_off(_time), "How often the full suite runs on the integration tip."),
+    "red-stops-merges": Setting("on", read_switch, "Whether a red hourly suite stops the train."),
+    "heavy-slots": Setting("1", _count(1), "How many full suites may run at once on this machine."),
+    "round-close-sequence": Setting(
+        f"[{', '.join(STEPS)}]", _sequence, "Add a step as `{name: NAME, run: COMMAND}`."
+    ),
+    "merge": Setting(
+        "merge-commit",
+        _one_of("merge-commit", "squash", "rebase", "external"),
+        "Or `squash`, `rebase`, or `external`: someone merges it on the forge.",
+    ),
+    "forge-poll": Setting("15s", _time, "How often a forge is asked about CI and a pull request."),
+    "ci-timeout": Setting("2h", _time, "How long the close waits for CI."),
+    "forward-only-install": Setting(
+        "on", read_switch, "Refuse to install an older version, but for a rollback."
+    ),
+    "daily-report": Setting("18:00", _or_off(_time_of_day), "When the day's report is sent."),
+    "borrow-seat": Setting("off", read_switch),
 }
 
 

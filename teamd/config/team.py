@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from teamd.config.settings import SETTINGS, Settings, read_paths, read_settings
+from teamd.config.settings import SETTINGS, Settings, read_paths, read_settings, read_switch
 from teamd.config.yaml_source import Value, normal, read_yaml
 
 TEAM_FILE = ".teamd/team.yaml"
@@ -38,6 +38,11 @@ MODEL_LABS = {
 
 # A seat's name becomes a folder and part of a git ref.
 _SEAT_NAME = re.compile(r"[^\W_][\w-]{0,39}")
+_TOP_KEYS = (
+    *("project", "trunk", "forge", "setup", "teardown", "copy", "env", "checks", "install", "version"),
+    *("allow", "settings", "seats"),
+)
+_FORGES = ("auto", "none", "git", "github", "gitea", "forgejo")
 _SEAT_KEYS = ("role", "harness", "lab", "model", "run", "host", "conversation", "permissions", "account")
 _RESERVED_NAMES = ("owner", "operator", "teamd")
 
@@ -71,18 +76,52 @@ class Seat:
 
 
 @dataclass(frozen=True)
+class ForgeSettings:
+    kind: str = "auto"
+    """`none`, `git`, `github` or `gitea`. `auto` goes by the remote's address."""
+    remote: str = "origin"
+    url: str | None = None
+    """The forge's own address, where the remote's does not give it."""
+    token_env: str | None = None
+    """The variable that holds the token, if not the usual one."""
+    ci: bool = True
+
+
+@dataclass(frozen=True)
+class Versions:
+    built: str
+    running: str
+    """Commands that print the version about to be installed, and the one that runs."""
+
+
+@dataclass(frozen=True)
 class Team:
     project: str
     trunk: str
     setup: tuple[Command, ...]
     full: tuple[Command, ...]
-    light: tuple[Command, ...]
+    light: tuple[Command, ...] | None
+    """None for `auto`."""
+    teardown: tuple[Command, ...]
+    copy: tuple[str, ...]
+    env: dict[str, str]
+    forge: ForgeSettings
+    versions: Versions | None
     install: tuple[Command, ...]
     allow: tuple[str, ...]
     settings: Settings
     reserved_settings: tuple[str, ...]
     """Settings that the file names and that this version does not act on."""
     seats: dict[str, Seat]
+
+    @property
+    def commands(self) -> list[str]:
+        """Its own, which a seat may run unasked."""
+        return list(
+            dict.fromkeys(
+                [*(each.run for each in (*self.setup, *(self.light or ()), *self.full)), *self.allow]
+            )
+        )
 
     @cached_property
     def launched(self) -> list[Seat]:
@@ -94,9 +133,7 @@ class Team:
 
 
 def parse_team(source: bytes) -> Team:
-    top = read_yaml(source, TEAM_FILE, "bad-team-file").fields(
-        ("project", "trunk", "setup", "checks", "install", "allow", "settings", "seats"), required=["seats"]
-    )
+    top = read_yaml(source, TEAM_FILE, "bad-team-file").fields(_TOP_KEYS, required=["seats"])
     checks = top["checks"].fields(("full", "light")) if "checks" in top else {}
     given = top["settings"].fields(SETTINGS) if "settings" in top else {}
     full = _commands(checks.get("full"), "paths")
@@ -104,9 +141,14 @@ def parse_team(source: bytes) -> Team:
     return Team(
         project=top["project"].text() if "project" in top else "",
         trunk=_branch(top["trunk"]) if "trunk" in top else "main",
-        setup=_commands(top.get("setup")),
+        setup=_commands(top.get("setup"), "paths"),
+        teardown=_commands(top.get("teardown")),
+        copy=tuple(read_paths(top["copy"])) if "copy" in top else (),
+        env=_env(top["env"]) if "env" in top else {},
+        forge=_forge(top["forge"]) if "forge" in top else ForgeSettings(),
+        versions=_versions(top["version"]) if "version" in top else None,
         full=full,
-        light=full if [command.run.lower() for command in light] in ([], ["auto"]) else light,
+        light=None if [command.run.lower() for command in light] in ([], ["auto"]) else light,
         install=_commands(top.get("install")),
         allow=tuple(each.text() for each in top["allow"].each()) if "allow" in top else (),
         settings=read_settings(given),
@@ -121,6 +163,36 @@ def lab_of(harness: str, model: str | None) -> str | None:
         if model and re.search(pattern, model.lower()):
             return lab
     return HARNESS_LABS[harness]
+
+
+def _env(value: Value) -> dict[str, str]:
+    for name, each in value.named().items():
+        if not re.fullmatch(r"(?!TEAMD_)[A-Za-z_][A-Za-z0-9_]*", name):
+            each.fail("a variable's name is letters, digits and '_', and does not start with TEAMD_.")
+    return {name: "" if each.is_empty else each.text() for name, each in value.named().items()}
+
+
+def _forge(value: Value) -> ForgeSettings:
+    fields = (
+        value.fields(("kind", "remote", "url", "token-env", "ci")) if value.is_mapping else {"kind": value}
+    )
+    text = {key: each.text() for key, each in fields.items()}
+    if text.get("remote", "").startswith("-"):
+        fields["remote"].fail("that cannot be a remote's name.")
+    kind = fields["kind"].choice(_FORGES) if "kind" in fields else "auto"
+    ci = read_switch(fields["ci"]) if "ci" in fields else True
+    return ForgeSettings(
+        kind.replace("forgejo", "gitea"),
+        text.get("remote", "origin"),
+        text.get("url"),
+        text.get("token-env"),
+        ci,
+    )
+
+
+def _versions(value: Value) -> Versions:
+    fields = value.fields(("built", "running"), required=("built", "running"))
+    return Versions(fields["built"].text(), fields["running"].text())
 
 
 def _branch(value: Value) -> str:

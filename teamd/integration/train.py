@@ -35,7 +35,7 @@ async def integrate(run: Run) -> Outcome:
         await worktree.reset(merged)
         due = [
             each
-            for each in run.project.team.light
+            for each in run.project.team.light or run.project.team.full
             if not each.paths or await git.changed(tip, merged, each.paths)
         ]
         if failure := await checks.run_all(run.project, due, worktree.path, f"check-item-{item.number}"):

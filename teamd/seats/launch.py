@@ -91,14 +91,13 @@ def plan(
     environment["PATH"] = f"{tools_folder(project.home)}{os.pathsep}{environment.get('PATH', os.defpath)}"
     if task and not interactive:
         environment |= {"TEAMD_TURN": task.kind} | ({"TEAMD_ITEM": str(task.item)} if task.item else {})
-    commands = [command.run for command in (*team.setup, *team.light, *team.full)]
     launch = HARNESSES[seat.harness].launch(
         Turn(
             seat=replace(seat, model=task.model) if task else seat,
             prompt=prompt,
             rules=standing_rules(seat),
             conversation=presence.conversation_on(topic_of(seat, presence, task)),
-            commands=tuple(dict.fromkeys([*commands, *team.allow])),
+            commands=tuple(team.commands),
             hook=hook_argv(project, seat.name),
             worktree=worktrees.path_of(project, worktrees.of_seat(seat.name)),
             git_dir=project.git_dir,

@@ -1,6 +1,5 @@
 """What a seat is told of a task. teamd's own words stay under 1,000 characters; the rest is quoted."""
 
-from teamd.config.team import Command
 from teamd.flow.engine import DAEMON
 from teamd.flow.runs import Run
 from teamd.work import items, messages, roster, rounds, tasks
@@ -62,18 +61,13 @@ def _failure(run: Run) -> str:
     return f"{run['reason']}\n{indented(run['evidence'])}".rstrip()
 
 
-def _checks(commands: tuple[Command, ...]) -> str:
-    spelled = [each.run if each.dir == "." else f"{each.run} (in {each.dir})" for each in commands]
-    return f" It must pass: {'; '.join(spelled)}" if spelled else ""
-
-
 def _build(task: Task, run: Run) -> list[str]:
     before = [f"- {each.label}: {each.run['summary']}".rstrip(": ") for each in items.of(run).after()]
     steps = [
         f"teamctl ack {task.item} --eta MINUTES (first: it checks out your branch)"
         if task.state == "offered"
         else "",
-        f"Make the change and commit it.{_checks(task.project.team.light)}",
+        "Make the change and commit it. It must pass: teamctl check",
         f"teamctl done {task.item} --summary TEXT (--no-change if none is needed)",
     ]
     retry = run["branch"] and run["branch"] != task.branch
@@ -93,7 +87,7 @@ def _fix(task: Task, run: Run) -> list[str]:
         _item(run, "Fix item"),
         f"It came back: {_failure(run)}",
         f"You are on its branch. To take in the others' work: git merge {rounds.get(task.project).branch}\n"
-        f"Mend it and commit.{_checks(task.project.team.light)}\n"
+        f"Mend it and commit. It must pass: teamctl check\n"
         f"Then: teamctl done {task.item} --summary TEXT (--no-change to submit it again as it is)\n{_CANNOT}",
     ]
 

@@ -21,6 +21,18 @@ class Round:
     state: str
     until: float | None = None
     """After this time, it starts no new item."""
+    remote: str = ""
+    forge: str = ""
+    """`github` or `gitea`, where there are pull requests."""
+    parent: int | None = None
+    """Under pr-per-change, each item ships through a round of its own, a *change*, whose parent this is."""
+    red: str = ""
+    """Why the hourly suite has stopped its merges."""
+
+    @property
+    def trunk_ref(self) -> str:
+        """The trunk that it merges into: the remote's, as last fetched, where there is one."""
+        return f"refs/remotes/{self.remote}/{self.trunk}" if self.remote else f"refs/heads/{self.trunk}"
 
     @property
     def run(self) -> Run:
@@ -42,7 +54,8 @@ class Round:
 def find(project: Project, number: int | None = None) -> Round | None:
     """The round of that number, or the latest."""
     row = project.store.row(
-        """SELECT number, run, trunk, state, until FROM rounds JOIN runs ON runs.id = run
+        """SELECT number, run, trunk, state, until, remote, forge, parent, red
+           FROM rounds JOIN runs ON runs.id = run
            WHERE rounds.project = ?1 AND (?2 IS NULL OR number = ?2) ORDER BY number DESC LIMIT 1""",
         *(project.id, number),
     )

@@ -21,7 +21,7 @@ seats:
 
 def test_a_team_file_is_read_with_its_defaults():
     team = parse_team(CLEAN.encode())
-    assert team.light == team.full == (Command("pytest -q"),)
+    assert (team.light, team.full) == (None, (Command("pytest -q"),))
     assert (team.settings["ack_timeout"], team.settings["max_attempts"]) == (90, 3)
     assert [seat.lab for seat in team.seats.values()] == ["anthropic", "acme", "openai"]
 
@@ -76,8 +76,8 @@ def test_a_lab_follows_the_model_and_not_the_tool():
         ("full: pytest -q", "full: {run: x, dir: ../up}", "line 5: checks.full.dir: '../up' is outside"),
         (
             "ack-timeout: 90s",
-            "integrate: on-commit",
-            "line 8: settings.integrate: this version supports only",
+            "round-close-sequence: [freeze, suite]",
+            "line 8: settings.round-close-sequence: steps may be added",
         ),
         ("make deps", "&a [*a]", "line 3: *a refers to itself"),
         ("make deps", "[" * 5000, "line 3: nested more than 32 levels"),
