@@ -1,9 +1,28 @@
-"""`light: auto`: the least that must be checked for a change."""
+"""`light: auto`: the least that must be checked for a change.
+
+Two rules hold for every ecosystem. A narrowed check misses no failure that the full one would show within
+the depth, and it never fails where the full one would pass. So it is always the full command itself with
+fewer tests, and any doubt raises `Unsure`, which brings the full check back.
+"""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import structlog
+import trio
+
 from teamd.config.team import Command
+from teamd.integration.selection import go, javascript, python, rust
+from teamd.integration.selection.base import Change, Check, Ecosystem, Plan, Unsure
+from teamd.integration.selection.shell import with_second_opinion
+
+ECOSYSTEMS: tuple[Ecosystem, ...] = (python, javascript, go, rust)
+
+LONGEST_COMMAND = 100_000
+"""Bytes. A command is one argument of `sh -c`, and Linux allows an argument 128 KiB."""
+
+_log = structlog.get_logger()
 
 
 async def select(
@@ -17,4 +36,34 @@ async def select(
 
     `full` holds the full checks whose `paths` match the change. Each is narrowed or returned as it is.
     """
-    return list(full)
+    change = Change(worktree, frozenset(changed), depth, environment)
+    selected: list[Command] = []
+    for command in full:
+        try:
+            selected += await trio.to_thread.run_sync(_narrow, change, command)
+        except Exception as doubt:  # Whatever went wrong, the full check is a right answer.
+            unforeseen = not isinstance(doubt, Unsure)
+            _log.info("check not narrowed", command=command.run, reason=str(doubt), exc_info=unforeseen)
+            selected.append(command)
+    return selected
+
+
+def _narrow(change: Change, command: Command) -> list[Command]:
+    check = Check(change, command)
+    plan = _plan(check)
+    runs = [plan.tests]
+    if plan.types:
+        runs.insert(0, with_second_opinion(plan.types, command.run, check.cache / "type-errors"))
+    if any(len(run.encode()) > LONGEST_COMMAND for run in runs):
+        raise Unsure("too many tests to name")
+    return [replace(command, run=run) for run in runs]
+
+
+def _plan(check: Check) -> Plan:
+    for ecosystem in ECOSYSTEMS:
+        if ecosystem.recognises(check.call):
+            for path in check.changed:
+                if not path.endswith(ecosystem.SUFFIXES):
+                    raise Unsure(f"{path} has no place in the import graph")
+            return ecosystem.plan(check)
+    raise Unsure("the test runner is not known")
