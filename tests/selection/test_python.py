@@ -46,6 +46,17 @@ def test_a_package_is_imported_with_each_of_its_modules(project):
     assert chosen(project, "src/shop/web/__init__.py", depth=0) == {"order", "page"}
 
 
+def test_a_package_that_hands_on_a_name_costs_no_depth(project):
+    project.write({"src/shop/web/__init__.py": "from shop.price import VAT"})
+    assert chosen(project, "src/shop/price.py", depth=0) == {"price", "order", "page"}
+
+
+def test_a_conftest_that_starts_programs_may_run_any_source_but_no_test(project):
+    project.write({"tests/conftest.py": "import subprocess"})
+    assert project.select(PYTEST, ["src/shop/cart.py"]) is None
+    assert chosen(project, "tests/test_cart.py") == {"cart"}
+
+
 def test_a_rename_fails_the_importer_that_was_forgotten(project):
     project.write(
         {

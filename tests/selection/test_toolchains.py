@@ -53,7 +53,7 @@ def test_vitest_runs_what_imports_the_change_through_aliases(node):
         }
     )
     before = node.status()
-    passed, output = node.run("npm test", ["src/price.ts", "src/cart/index.ts"])
+    passed, output = node.run("npm test", ["src/price.ts"], depth=0)
     assert passed and ran(output) == {"cart"} and node.status() == before
     assert "tsc" in node.select("npm test", ["src/price.ts"])[0].run
     for unplaced in ("src/clock.ts", "vitest.config.js", "test/slow.test.ts", "package.json"):

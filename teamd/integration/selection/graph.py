@@ -14,6 +14,8 @@ class Graph:
     """What the runner loads for tests that do not import it, such as a conftest."""
     opaque: set[str] = field(default_factory=set)
     """What may load anything, by a computed name or in another process."""
+    barrels: set[str] = field(default_factory=set)
+    """What only hands on the names that it imports. A step through one is not counted."""
     importers: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, node: str, imports: Iterable[str]) -> None:
@@ -25,8 +27,12 @@ class Graph:
         found = set(nodes)
         edge, taken = set(found), 0
         while edge and taken != steps:
-            edge = {importer for node in edge for importer in self.importers.get(node, ())} - found
-            found |= edge
+            waiting, edge = list(edge), set()
+            while waiting:
+                new = self.importers.get(waiting.pop(), set()) - found
+                found |= new
+                waiting += new & self.barrels
+                edge |= new - self.barrels
             taken += 1
         return found
 
@@ -34,7 +40,8 @@ class Graph:
         """The tests of `changed`, and of what imports it to `depth`. `gone` are those that do not exist."""
         steps = depth + 1  # The last is from a file to its test.
         through_opaque = self.reach(self.opaque, depth)
-        if shared := self.shared & (self.reach(changed) | through_opaque):
+        only_tests = all(node in self.tests and not self.importers.get(node) for node in changed)
+        if shared := self.shared & (self.reach(changed) | (set() if only_tests else through_opaque)):
             raise Unsure(f"{min(shared)} may load the change, and any test may depend on it")
         for node in changed:
             # What is gone and no longer imported is the old half of a rename.

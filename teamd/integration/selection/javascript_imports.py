@@ -44,6 +44,7 @@ class Source(NamedTuple):
     mentions: frozenset[str]
     """Relative paths in other strings, which need not name a file."""
     opaque: bool
+    barrel: bool
 
 
 class Answer(msgspec.Struct):
@@ -91,6 +92,8 @@ def build(check: Check, tests: set[str], settings: Mapping[str, str]) -> Graph:
         folder = dirname(path)
         for name in source.mentions:
             graph.add(path, modules.find(folder, name))
+        if source.barrel:
+            graph.barrels.add(path)
         lost = False
         for name in source.imports:
             target = join(folder, name) if name.startswith(".") else resolved[folder, name]
@@ -112,7 +115,9 @@ def _scan(content: bytes) -> Source:
     text = content.decode(errors="replace")
     code = re.sub(r"(?m)^\s*(?://|\* ).*", "", text)  # Prose says `from "somewhere"` too.
     imports = frozenset(_SPECIFIER.findall(code))
-    return Source(imports, frozenset(_RELATIVE.findall(text)) - imports, bool(_OPAQUE.search(code)))
+    mentions = frozenset(_RELATIVE.findall(text)) - imports
+    barrel = bool(re.search(r"\bexports?\b", code)) and not re.search(r"\b(function|class)\b|=>", code)
+    return Source(imports, mentions, bool(_OPAQUE.search(code)), barrel)
 
 
 def _resolve(check: Check, sources: Mapping[str, Source]) -> dict[tuple[str, str], str | None]:

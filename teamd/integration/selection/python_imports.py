@@ -76,6 +76,7 @@ def build(check: Check, interpreter: Path, tests: set[str], plugins: Iterable[st
     paths |= check.changed
     modules = Modules(paths)
     graph = Graph(tests, shared={path for plugin in plugins for path in modules.find(plugin)})
+    graph.barrels = {path for path in paths if path.endswith("__init__.py")}
     for path, source in sources.items():
         graph.add(path, _packages(path, paths))
         for name in source.imports:
