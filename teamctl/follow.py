@@ -38,4 +38,4 @@ def follow(client: Client, round: replies.Round, goes_on: Callable[[replies.Roun
         if round.state == "mending" and round.summary != summary:
             say(round.summary)
         summary = round.summary
-        round = client.call(requests.RoundShow(after=round.cursor), replies.Round)
+        round = client.call(requests.RoundShow(round.cursor, round.id), replies.Round)

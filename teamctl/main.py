@@ -22,7 +22,8 @@ _MODULES = {
     "history": ("log", "report", "usage"),
     "seats": ("seat", "attach", "peek"),
     "messages": ("send", "inbox", "message"),
-    "work": ("next", "ack", "done", "block", "review"),
+    "work": ("next", "ack", "check", "done", "block", "review"),
+    "tools": ("clean",),
     "mcp": ("mcp",),
 }
 _COMMANDS = {command: module for module, commands in _MODULES.items() for command in commands}

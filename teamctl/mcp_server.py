@@ -24,6 +24,7 @@ from teamproto.text import printable, table
 _REPLIES: dict[type[Request], type[Any]] = {
     requests.Next: replies.Offer,
     requests.Ack: replies.Accepted,
+    requests.Check: replies.Checked,
     requests.Done: replies.Finished,
     requests.Block: replies.Finished,
     requests.Review: replies.Finished,

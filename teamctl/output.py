@@ -75,3 +75,9 @@ def read_text(text: str | None, file: IO[bytes] | None) -> str | None:
         return content.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
     except UnicodeDecodeError as error:
         raise click.UsageError(f"{file.name} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
+
+
+def required_text(name: str, text: str | None, file: IO[bytes] | None) -> str:
+    if found := read_text(text, file):
+        return found
+    raise click.UsageError(f"Give --{name}.")

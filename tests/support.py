@@ -5,12 +5,13 @@ import json
 import os
 import pty
 import signal
+import sqlite3
 import subprocess
 import sys
 import termios
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -73,6 +74,11 @@ class Shop:
 
     def git(self, *args, cwd=None):
         return subprocess.check_output(["git", *args], cwd=cwd or self.root, env=self.env, text=True).strip()
+
+    def sh(self, script, *args):
+        """As the operator, with `teamctl` on PATH."""
+        env = self.env | {"PATH": f"{self.home}/bin:{self.env['PATH']}"}
+        subprocess.run(["sh", "-ec", script, "sh", *args], cwd=self.root, env=env, check=True)
 
     def commit(self, name, text):
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -222,6 +228,10 @@ class Shop:
     def await_item(self, id, state):
         return eventually(lambda: (item := self.item(id))["state"] == state and item)
 
+    def await_item_exists(self, id):
+        eventually(lambda: self.run("item", "show", str(id)).returncode == 0)
+        return self.item(id)
+
     def await_round(self, state):
         return eventually(lambda: (round := self.ok("round", "show"))["state"] == state and round)
 
@@ -264,6 +274,31 @@ class Shop:
         pid = self.daemon_pid()
         os.kill(pid, signal.SIGKILL)
         eventually(lambda: not is_running(pid))
+
+    @contextmanager
+    def killing_the_daemon_at(self, prefix):
+        """SIGKILL it as soon as it logs such an event. Yields the kinds of those events."""
+        kinds, stop = [], threading.Event()
+
+        def watch():
+            with closing(sqlite3.connect(self.home / "teamd.db")) as db:
+                cursor, pid = 0, self.daemon_pid()
+                while not stop.wait(0.002) or cursor < db.execute("SELECT max(id) FROM events").fetchone()[0]:
+                    rows = db.execute("SELECT id, kind FROM events WHERE id > ?", [cursor]).fetchall()
+                    cursor = rows[-1][0] if rows else cursor
+                    if found := [kind for _, kind in rows if kind.startswith(prefix)]:
+                        os.kill(pid, signal.SIGKILL)
+                        kinds.extend(found)
+                        eventually(lambda pid=pid: not is_running(pid))
+                        pid = self.daemon_pid()
+
+        killer = threading.Thread(target=watch)
+        killer.start()
+        try:
+            yield kinds
+        finally:
+            stop.set()
+            killer.join()
 
     def shut_down(self):
         client = Client(str(self.home))

@@ -8,6 +8,7 @@ CREATE TABLE projects (
     name TEXT NOT NULL,
     agreement INTEGER,
     halted_at REAL,
+    chatter INTEGER NOT NULL DEFAULT 0,
     search_path TEXT
 );
 
@@ -150,6 +151,8 @@ CREATE TABLE seats (
     resting INTEGER NOT NULL DEFAULT 0,
     held TEXT NOT NULL DEFAULT '',
     person INTEGER NOT NULL DEFAULT 0,
+    limits INTEGER NOT NULL DEFAULT 0,
+    leaving INTEGER NOT NULL DEFAULT 0,
     limited_until REAL NOT NULL DEFAULT 0,
     down TEXT NOT NULL DEFAULT '',
     fell_back INTEGER NOT NULL DEFAULT 0,
@@ -173,7 +176,8 @@ CREATE TABLE usage (
     source TEXT NOT NULL,
     input INTEGER NOT NULL,
     output INTEGER NOT NULL,
-    cost REAL
+    cost REAL,
+    at REAL NOT NULL
 );
 CREATE INDEX usage_by_source ON usage (source);
 CREATE INDEX usage_by_round ON usage (project, round);
@@ -212,6 +216,7 @@ CREATE TABLE messages (
     recipient TEXT NOT NULL,
     at REAL NOT NULL,
     thread INTEGER,
+    about INTEGER,
     nonce TEXT NOT NULL,
     receipt TEXT NOT NULL DEFAULT 'waiting',
     turn TEXT,

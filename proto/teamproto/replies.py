@@ -5,8 +5,9 @@ from typing import Any
 from msgspec import Struct, field
 
 
-class Said(Struct):
+class Said(Struct, omit_defaults=True):
     message: str
+    round: str | None = None
 
 
 class Added(Struct):
@@ -214,3 +215,5 @@ class Cleaned(Struct):
     worktrees: list[str]
     kept: list[str]
     """The refs and folders that now hold what the trunk lacks."""
+    left: dict[str, str] = {}
+    """The branches and worktrees that would have gone, each with why it stays."""

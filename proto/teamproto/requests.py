@@ -171,6 +171,7 @@ class RoundClose(Request):
     """Start the close, or try a stopped one again."""
 
     round: Name | None = None
+    environment: dict[str, str] = {}
 
 
 class RoundReopen(Request):

@@ -6,7 +6,8 @@ from typing import IO
 import click
 
 from teamctl.client import call
-from teamctl.output import json_option, read_text, show, text_option
+from teamctl.commands.tools import item_diff, item_try
+from teamctl.output import json_option, read_text, required_text, show, text_option
 from teamproto import replies, requests
 from teamproto.requests import PRIORITIES
 from teamproto.text import indented, one_line, table
@@ -35,14 +36,20 @@ def item_command() -> None:
     """The work to do."""
 
 
+item_command.add_command(item_diff)
+item_command.add_command(item_try)
+
+
 @item_command.command("add")
 @click.argument("title")
 @_body_option
 @click.option("--after", multiple=True, metavar="ID", help="Wait until that item is closed. Repeatable.")
 @_priority_option
 @_role_option
+@click.option("--branch", help="Start from the work on this branch, which is left as it is.")
 @json_option
 def add(
+    branch: str | None,
     title: str,
     body: str | None,
     body_file: IO[bytes] | None,
@@ -61,6 +68,7 @@ def add(
         _ids(after),
         _PRIORITY_NAMES[priority or "normal"],
         role or "builder",
+        branch,
     )
     added = call(request, replies.Added)
     show(added, f"Added item {added.id}.")
@@ -120,6 +128,25 @@ def cancel(id: str, reason: str | None, reason_file: IO[bytes] | None) -> None:
 def reopen(id: str, reason: str | None, reason_file: IO[bytes] | None) -> None:
     """Open a parked, cancelled or closed item again, or check a stalled one again."""
     _show_item(call(requests.ItemReopen(id, read_text(reason, reason_file) or ""), replies.Item))
+
+
+@item_command.command("revise")
+@click.argument("id")
+@text_option("reason", "What must change.")
+@json_option
+def revise(id: str, reason: str | None, reason_file: IO[bytes] | None) -> None:
+    """Send an item that has not shipped back to its builder. A close waits for it."""
+    _show_item(call(requests.ItemRevise(id, required_text("reason", reason, reason_file)), replies.Item))
+
+
+@item_command.command("drop")
+@click.argument("id")
+@_reason_option
+@json_option
+def drop(id: str, reason: str | None, reason_file: IO[bytes] | None) -> None:
+    """Take an item out of the integration branch, with the work that comes after it. Branches are kept."""
+    dropped = call(requests.ItemDrop(id, read_text(reason, reason_file) or ""), list[replies.Item])
+    show(dropped, "\n".join(f"Dropped item {item.id}: {one_line(item.title)}" for item in dropped))
 
 
 @item_command.command("list")

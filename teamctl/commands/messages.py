@@ -6,7 +6,7 @@ from typing import IO
 import click
 
 from teamctl.client import call
-from teamctl.output import file_option, json_option, read_text, show, text_option
+from teamctl.output import file_option, json_option, read_text, required_text, show, text_option
 from teamproto import replies, requests
 from teamproto.text import indented
 
@@ -70,8 +70,7 @@ def acknowledge(id: str) -> None:
 @json_option
 def close(id: str, outcome: str | None, outcome_file: IO[bytes] | None) -> None:
     """Close a message that needs your response. Its sender is told the outcome."""
-    if not (text := read_text(outcome, outcome_file)):
-        raise click.UsageError("Give --outcome.")
+    text = required_text("outcome", outcome, outcome_file)
     show(call(requests.MessageClose(id, text), replies.Message), "Closed.")
 
 

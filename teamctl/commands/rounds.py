@@ -8,11 +8,13 @@ import click
 from teamctl.client import Client, call, environment, inside_the_team
 from teamctl.follow import follow, headline, step_row
 from teamctl.options import Moment, timeout_option
-from teamctl.output import json_option, read_text, say, show, text_option
+from teamctl.output import json_option, read_text, required_text, say, show, text_option
 from teamctl.owner import call_as_owner
 from teamproto import replies, requests
 from teamproto.errors import EXIT_WAITING, Refusal
 from teamproto.text import indented, table
+
+_which = click.argument("id", required=False)
 
 
 @click.group("round")
@@ -36,9 +38,11 @@ def start(close: bool, until: float | None) -> None:
         say("The team file has changes that are pending, so this round runs the agreed one.")
     if sys.stderr.isatty():
         print("Preparing the worktrees...", file=sys.stderr)
-    for warning in client.call(requests.RoundStart(close, until, environment()), replies.Round).warnings:
+    client.call(requests.RoundStart(close, until, environment()), replies.Round)
+    round = client.call(requests.RoundShow(), replies.Round)
+    for warning in round.warnings:
         say(f"Warning: {warning}")
-    _show_round(client.call(requests.RoundShow(), replies.Round))
+    _show_round(round)
 
 
 @round_command.command("wait")
@@ -51,10 +55,11 @@ def wait(timeout: float | None) -> None:
 
 
 @round_command.command("show")
+@_which
 @json_option
-def show_round() -> None:
+def show_round(id: str | None) -> None:
     """Show the open round, or else the last, with the steps of its close."""
-    round = call(requests.RoundShow(), replies.Round)
+    round = call(requests.RoundShow(round=id), replies.Round)
     heading = f"Round {round.id}, on {round.integration_branch}, started {round.record['started_at']}"
     steps = table([step_row(step) for step in round.steps], "  ")
     show(
@@ -64,14 +69,15 @@ def show_round() -> None:
 
 
 @round_command.command("close")
+@_which
 @json_option
-def close() -> None:
+def close(id: str | None) -> None:
     """Close the round, or try a stopped close again.
 
     Follows the close until it ends (exit 0), waits for a person (exit 3) or fails (exit 1).
     """
     client = Client()
-    round = client.call(requests.RoundClose(), replies.Round)
+    round = client.call(requests.RoundClose(id, environment()), replies.Round)
     round = follow(client, round, lambda now: now.progress == "moving")
     if round.progress == "waiting":
         for gate in round.gates:
@@ -86,20 +92,41 @@ def close() -> None:
 
 
 @round_command.command("reopen")
+@_which
 @json_option
-def reopen() -> None:
+def reopen(id: str | None) -> None:
     """Leave the close, and take items again."""
-    _show_round(call(requests.RoundReopen(), replies.Round))
+    _show_round(call(requests.RoundReopen(id), replies.Round))
 
 
 @round_command.command("abort")
+@_which
 @text_option("reason", "Why, for the report.")
 @json_option
-def abort(reason: str | None, reason_file: IO[bytes] | None) -> None:
+def abort(id: str | None, reason: str | None, reason_file: IO[bytes] | None) -> None:
     """End the round without merging. Its items open again, and keep their branches."""
     client = Client()
-    client.call(requests.RoundAbort(read_text(reason, reason_file) or ""), replies.Round)
-    _show_round(client.call(requests.RoundShow(), replies.Round))
+    round = client.call(requests.RoundAbort(read_text(reason, reason_file) or "", id), replies.Round)
+    _show_round(client.call(requests.RoundShow(round=round.id), replies.Round))
+
+
+@round_command.command("clear")
+@text_option("reason", "What the failure was, and why merges may go on.")
+@json_option
+def clear(reason: str | None, reason_file: IO[bytes] | None) -> None:
+    """Let merges go on after a red hourly suite."""
+    said = call(requests.RoundClear(required_text("reason", reason, reason_file)), replies.Said)
+    show(said, said.message)
+
+
+@round_command.command("rollback")
+@_which
+@text_option("reason", "Why an older version is to be installed.")
+@json_option
+def rollback(id: str | None, reason: str | None, reason_file: IO[bytes] | None) -> None:
+    """Let an install go on that was refused as a downgrade. For the owner, at a terminal."""
+    said = call_as_owner(Client(), requests.RoundRollback(required_text("reason", reason, reason_file), id))
+    show(said, said.message)
 
 
 def _show_round(round: replies.Round) -> None:

@@ -5,7 +5,7 @@ import shlex
 import signal
 import sys
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NoReturn
 
 import click
 
@@ -55,14 +55,20 @@ def exec_seat(name: str, command: tuple[str, ...]) -> None:
     teamctl seat exec joe -- bash
     """
     argv = command[1:] if command[:1] == ("--",) else command
+    run_entered(requests.SeatEnter(name, not argv, {} if argv else environment()), argv)
+
+
+def run_entered(request: requests.Request, argv: tuple[str, ...]) -> NoReturn:
+    """Run a command on this terminal, under the runner that the daemon names, and exit as it does."""
     code_from, code_to = os.pipe()
     # The runner stays for as long as anything that the command started does, so it cannot be this process.
     if runner := os.fork():
         os.close(code_to)
         sys.exit(_await_exit_code(runner, code_from))
-    entry = call(requests.SeatEnter(name, not argv, {} if argv else environment()), replies.Entry)
+    entry = call(request, replies.Entry)
     inherited = {**(os.environ if argv else {}), **entry.environment, "PWD": entry.worktree}
-    inherited["PATH"] = f"{entry.path_prefix}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    path = (inherited if argv else os.environ).get("PATH", os.defpath)
+    inherited["PATH"] = f"{entry.path_prefix}{os.pathsep}{path}"
     os.chdir(entry.worktree)
     os.set_inheritable(code_to, True)
     os.execve(entry.runner[0], [*entry.runner, str(code_to), *(argv or entry.program)], inherited)

@@ -52,9 +52,9 @@ def _gate_answer(verb: str, help: str) -> None:
         said = call_as_owner(
             client, requests.GateAnswer(id, verb == "approve", read_text(reason, reason_file) or "")
         )
-        round = client.call(requests.RoundShow(), replies.Round)
+        round = client.call(requests.RoundShow(round=said.round), replies.Round)
         while round.state in ("merging", "report") and round.progress == "moving":
-            round = client.call(requests.RoundShow(after=round.cursor), replies.Round)
+            round = client.call(requests.RoundShow(round.cursor, round.id), replies.Round)
         show(said, f"{said.message}\n{headline(round)}")
 
 

@@ -7,7 +7,7 @@ import click
 from teamctl import spool
 from teamctl.client import call
 from teamctl.options import Duration, timeout_option
-from teamctl.output import json_option, read_text, show, text_option
+from teamctl.output import json_option, read_text, required_text, show, text_option
 from teamproto import replies, requests
 
 
@@ -42,6 +42,18 @@ def ack_command(id: str | None, eta: float) -> None:
     )
 
 
+@click.command("check")
+@click.option(
+    "--full", is_flag=True, help="Run the whole suite. A branch on which that is red is not merged."
+)
+@json_option
+def check_command(full: bool) -> None:
+    """Check your worktree as it is, uncommitted files included. For a seat."""
+    checked = call(requests.Check(full), replies.Checked)
+    how = "Passed before, on the same files" if checked.reused else "Passed"
+    show(checked, f"{how}: {'; '.join(checked.commands)[:300]}" if checked.commands else "No check is due.")
+
+
 @click.command("done")
 @click.argument("id", required=False)
 @text_option("summary", "What you did.")
@@ -66,9 +78,7 @@ def done_command(
 @json_option
 def block_command(id: str | None, reason: str | None, reason_file: IO[bytes] | None) -> None:
     """Give up your task, and say why. Its item is parked for the lead. For a seat."""
-    if not (why := read_text(reason, reason_file)):
-        raise click.UsageError("Give --reason.")
-    _report(requests.Block(why, id))
+    _report(requests.Block(required_text("reason", reason, reason_file), id))
 
 
 @click.command("review")

@@ -30,9 +30,11 @@ def _withdraw(run: Run) -> None:
     run.project.store.run(f"UPDATE gates SET state = 'withdrawn' {where}", run.project.id, run.id)
 
 
-def open_gates(project: Project) -> list[Gate]:
+def open_gates(project: Project, run: int | None = None) -> list[Gate]:
     rows = project.store.rows(
-        "SELECT number, class, question, evidence FROM gates WHERE project = ? AND state = 'open'", project.id
+        """SELECT number, class, question, evidence FROM gates
+           WHERE project = ?1 AND state = 'open' AND (?2 IS NULL OR run = ?2)""",
+        *(project.id, run),
     )
     return [Gate(str(number), *rest) for number, *rest in rows]
 

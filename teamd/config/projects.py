@@ -77,6 +77,13 @@ class Project:
         self.store.run("UPDATE projects SET search_path = ? WHERE id = ?", environment.get("PATH"), self.id)
         self._environment = environment
 
+    def extend_environment(self, environment: dict[str, str]) -> None:
+        """A later caller may have the login or the program that was missing. What worked stays as it was."""
+        paths = [each.get("PATH", os.defpath).split(os.pathsep) for each in (self.environment, environment)]
+        path = os.pathsep.join(dict.fromkeys([*paths[0], *paths[1]]))
+        logins = {name: value for name, value in environment.items() if name.endswith(("_TOKEN", "_KEY"))}
+        self.adopt_environment(environment | self.environment | logins | {"PATH": path})
+
     def emit(self, kind: str, /, item: int | None = None, seat: str | None = None, **data: Any) -> None:
         events.append(self.store, self.id, kind, item, seat, data)
 

@@ -20,6 +20,7 @@ class Actor(NamedTuple):
 
 
 DAEMON = Actor("teamd", frozenset({"daemon"}))
+OPERATOR = Actor("operator", frozenset({"operator"}))
 
 
 def begin(run: Run) -> None:

@@ -34,5 +34,11 @@ def pending(project: Project, run: int) -> int | None:
     return id
 
 
+def under_way(project: Project, name: str) -> bool:
+    query = """SELECT 1 FROM effects INDEXED BY effects_pending
+               WHERE state = 'pending' AND project = ? AND name = ?"""
+    return bool(project.store.value(query, project.id, name))
+
+
 def standing(project: Project, id: int) -> Standing:
     return Standing(*project.store.row("SELECT state, reason FROM effects WHERE id = ?", id))

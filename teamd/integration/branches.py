@@ -1,5 +1,6 @@
 """A task's branch: checking it out when the task begins, and pinning its commit when the seat is done."""
 
+from contextlib import suppress
 from functools import partial
 
 from teamd.config.projects import Project
@@ -7,7 +8,7 @@ from teamd.flow import reconciler, registry
 from teamd.flow.registry import Outcome
 from teamd.integration import merges, rebuild, worktrees
 from teamd.integration.worktrees import Worktree
-from teamd.work import rounds, tasks
+from teamd.work import messages, rounds, tasks
 from teamd.work.tasks import Task
 from teamproto.errors import Refusal
 
@@ -21,7 +22,9 @@ async def check_out(project: Project, task: int) -> Outcome:
         async with worktrees.using(project, worktrees.of_seat(mine.seat)) as worktree:
             if tasks.get(project, task).state == "active":
                 await worktree.switch(await _starting_point(worktree, mine), mine.branch)
-                await worktree.set_up()
+                if failure := await worktree.try_set_up():  # Its branch may be the cause, so it must get in.
+                    text = f"In your worktree, {failure.reason}\n{failure.evidence}"
+                    await project.store.write(partial(messages.tell, project, mine.seat, text, about=task))
     except Exception as error:
         reason = f"{mine.seat}'s worktree could not be prepared: {reconciler.explain(error)}"
         return Outcome("failed", then=partial(_checked_out, mine, reason), reason=reason)
@@ -36,10 +39,14 @@ async def _starting_point(worktree: Worktree, task: Task) -> str:
         return existing
     if task.start:
         return task.start
-    tip = await git.tip(rounds.get(task.project).branch)
     run = task.load_run()
+    await task.project.store.until(lambda: rounds.of(run).state != "starting")
+    tip = await git.tip(rounds.of(run).branch)
     earlier = (run["branch"] and await git.resolve(f"refs/heads/{run['branch']}")) or run["commit"]
-    return (earlier and await rebuild.carried_over(git, tip, earlier, str(task.item))) or tip
+    if earlier and not await git.contains(tip, earlier):
+        with suppress(merges.Conflict):
+            return await rebuild.own_work(git, tip, earlier, str(task.item))
+    return tip
 
 
 def _checked_out(task: Task, fault: str | None) -> None:
@@ -69,10 +76,11 @@ async def pin(task: Task, no_change: bool) -> str:
             f"The worktree is on {status.branch or 'no branch'}, and this task's branch is {task.branch}.",
             f"Bring the work over: git checkout {task.branch} && git merge {status.head[:12]}",
         )
-    round = rounds.get(task.project)
-    tip, trunk = f"refs/heads/{round.branch}", f"refs/heads/{round.trunk}"
+    round = rounds.of(run)
+    tip, trunk = f"refs/heads/{round.branch}", round.trunk_ref
     adds_commits = not await git.contains(tip, status.head)
-    unchanged = not adds_commits or (task.kind == "fix" and status.head == run["commit"])
+    merged_early = task.item and status.head == run["followed"]
+    unchanged = not (adds_commits or merged_early) or (task.kind == "fix" and status.head == run["commit"])
     if unchanged and not no_change:
         raise Refusal(
             "no-commit",
@@ -82,12 +90,6 @@ async def pin(task: Task, no_change: bool) -> str:
     if no_change and not unchanged:
         raise Refusal(
             "has-commits", f"{task.branch} has new commits.", "Leave out --no-change to submit them."
-        )
-    if adds_commits and await merges.foreign_landing(git, status.head, tip, trunk):
-        raise Refusal(
-            "foreign-commits",
-            f"{task.branch} has merged an old branch, and with it other items' work that must not ship.",
-            f"Start again with `git reset --hard {round.branch}`, and cherry-pick only this item's commits.",
         )
     if task.kind == "docs":
         allowed = task.project.team.settings["docs_paths"]

@@ -1,7 +1,7 @@
 """Running the team file's commands (set-up, checks, install) in a worktree, each under a time limit."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,12 +9,13 @@ import trio
 
 from teamd.config.projects import Project
 from teamd.config.team import Command
-from teamd.integration.repo import open_git
 from teamd.processes.jobs import Job
 from teamproto.durations import format_duration
 
+NAMED_LENGTH = 200
 CANNOT_RUN = (126, 127)
 """The shell's codes for a command that is not executable, or not there."""
+KILLED = (128 + 9, 128 + 15)
 
 
 class Failure(NamedTuple):
@@ -22,16 +23,21 @@ class Failure(NamedTuple):
     reason: str
     evidence: str
     could_not_run: bool = False
+    killed: bool = False
 
 
 async def run_all(
-    project: Project, commands: Iterable[Command], worktree: Path, purpose: str
+    project: Project,
+    commands: Iterable[Command],
+    worktree: Path,
+    environment: Mapping[str, str],
+    purpose: str,
 ) -> Failure | None:
     """Run each in turn, up to the first that fails."""
     for command in commands:
         job = Job(project, f"{purpose}-{secrets.token_hex(4)}")
         try:
-            if failure := await run_one(job, "check", command, worktree):
+            if failure := await run_one(job, "check", command, worktree, environment):
                 return failure
         except trio.Cancelled:
             await job.stop()
@@ -39,20 +45,22 @@ async def run_all(
     return None
 
 
-async def run_one(job: Job, kind: str, command: Command, worktree: Path) -> Failure | None:
+async def run_one(
+    job: Job, kind: str, command: Command, worktree: Path, environment: Mapping[str, str]
+) -> Failure | None:
     """If a job of this name was started before a restart, its result stands."""
     project = job.project
     limit = project.team.settings["check_timeout"]
-    named = f"`{command.run}`" + ("" if command.dir == "." else f" in {command.dir}")
+    named = f"`{command.run[:NAMED_LENGTH]}`" + ("" if command.dir == "." else f" in {command.dir}")
     if not (worktree / command.dir).is_dir():
         return Failure(command, f"{named} cannot run: there is no such folder", "", could_not_run=True)
-    environment = {**(await open_git(project)).environment, "TEAMD_CHECK": "1"}
+    environment = {**environment, "TEAMD_CHECK": "1"}
     began = trio.current_time()
     code = None
     with trio.move_on_after(limit) as patience:
         if not await job.ran():
             await job.start(kind, ["sh", "-c", command.run], worktree / command.dir, environment)
-        code = await job.wait()
+        code = await job.wait_trimming()
     if code is None:
         await job.stop()
     seconds = round(trio.current_time() - began, 3)
@@ -65,4 +73,4 @@ async def run_one(job: Job, kind: str, command: Command, worktree: Path) -> Fail
     if patience.cancelled_caught:
         ending = f"was stopped after {format_duration(limit)} (check-timeout)"
     evidence = f"$ {command.run}\n{job.tail()}\n(the whole output: {job.output})"
-    return Failure(command, f"{named} {ending}", evidence, could_not_run=code in CANNOT_RUN)
+    return Failure(command, f"{named} {ending}", evidence, code in CANNOT_RUN, code in (None, *KILLED))

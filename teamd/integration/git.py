@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import trio
@@ -15,7 +15,8 @@ OLDEST_GIT = (2, 38)
 """The first with `merge-tree --write-tree`, which merges without a worktree."""
 
 # The repository's hooks are for its people. They would run unattended here, from a seat's commits.
-_OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.quotePath=false", "--no-optional-locks")
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+_OPTIONS = ("-c", "core.quotePath=false", "--no-optional-locks")
 _FALLBACK_IDENTITY = {"NAME": "teamd", "EMAIL": "teamd@localhost"}
 
 
@@ -25,12 +26,13 @@ class Git:
 
     folder: Path
     environment: Mapping[str, str]
+    hooks: bool = False
 
     def at(self, folder: Path) -> "Git":
-        return Git(folder, self.environment)
+        return replace(self, folder=folder)
 
     def with_environment(self, extra: Mapping[str, str]) -> "Git":
-        return Git(self.folder, {**self.environment, **extra})
+        return replace(self, environment={**self.environment, **extra})
 
     async def attempt(
         self, *args: str, stdin: str = "", expect: Collection[int] = (0, 1)
@@ -38,7 +40,7 @@ class Git:
         try:
             # In a session of its own, so that a Ctrl-C meant for the daemon never tears a checkout.
             done = await trio.run_process(
-                ["git", "-C", str(self.folder), *_OPTIONS, *args],
+                ["git", "-C", str(self.folder), *_OPTIONS, *(() if self.hooks else _NO_HOOKS), *args],
                 stdin=os.fsencode(stdin) if stdin else subprocess.DEVNULL,
                 capture_stdout=True,
                 capture_stderr=True,

@@ -56,6 +56,18 @@ async def landings(git: Git, tip: str, *trunks: str) -> list[Landing]:
     ]
 
 
+class News(NamedTuple):
+    any: bool
+    landings: bool
+    """Whether one of them may be a landing: it has a merge."""
+
+
+async def news(git: Git, head: str, tip: str) -> News:
+    """Of the commits that `head` has and `tip` lacks."""
+    parents = (await git.run("rev-list", "--parents", head, "--not", tip)).splitlines()
+    return News(bool(parents), any(line.count(" ") > 1 for line in parents))
+
+
 async def foreign_landing(git: Git, head: str, *known: str) -> str:
     """The latest landing that `head` holds and `known` do not: one of an aborted or rebuilt round."""
     return await git.run(

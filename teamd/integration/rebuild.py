@@ -52,20 +52,15 @@ async def _land_again(git: Git, tip: str, landing: Landing, removed: list[str] |
     return await merges.land(git, tip, head, landing.what, landing.subject)
 
 
-async def carried_over(git: Git, tip: str, earlier: str, item: str) -> str | None:
-    """Where a new holder starts, given an earlier one's last commit. None if that work no longer applies.
+async def own_work(git: Git, tip: str, head: str, item: str) -> str:
+    """`head` as it may be merged with `tip`. Raises `Conflict` where that work no longer applies.
 
     A branch from an aborted or rebuilt round holds other items' commits, which must not ride in with it.
     """
-    if await git.contains(tip, earlier):
-        return tip
-    foreign = await merges.foreign_landing(git, earlier, tip)
+    foreign = await merges.foreign_landing(git, head, tip)
     if not foreign:
-        return earlier
+        return head
     own = [landing.parents for landing in await merges.landings(git, foreign, tip) if landing.what == item]
-    try:
-        for base, head in (*own, (foreign, earlier)):
-            tip = await merges.replay(git, tip, base, head)
-    except Conflict:
-        return None
+    for base, end in (*own, (foreign, head)):
+        tip = await merges.replay(git, tip, base, end)
     return tip

@@ -1,6 +1,7 @@
 """The project's repository, and moving its branches without tearing a checkout that has one of them."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from teamd.config.projects import Project
@@ -48,6 +49,14 @@ async def advance(git: Git, branch: str, new: str, old: str) -> None:
             f"{merged.stderr.decode(errors='replace').strip()}",
             "Commit or stash those changes, then try again.",
         )
+
+
+async def follow_remote(git: Git, branch: str, commit: str) -> None:
+    """Bring a local branch up to its remote's commit, unless it is in use or has commits of its own."""
+    with suppress(Refusal):
+        await refuse_rewriting(git, branch)
+        if not await checked_out_at(git, branch) and await git.contains(commit, old := await git.tip(branch)):
+            await git.move(branch, commit, old)
 
 
 async def refuse_rewriting(git: Git, branch: str) -> None:

@@ -8,7 +8,7 @@ import re
 import secrets
 import tempfile
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,13 +18,18 @@ import trio
 
 from teamd.config.projects import Project
 from teamd.config.repository import linked_git_dir
-from teamd.integration import checks, merges, repo
+from teamd.config.team import Command
+from teamd.flow.runs import Run
+from teamd.integration import checks, merges, repo, setup, slots
+from teamd.integration.checks import Failure
 from teamd.integration.git import Git
 from teamd.work import rounds
 from teamproto.errors import Refusal
 
 TRAIN = "train"
 INSTALL = "install"
+HOURLY = "hourly"
+_UNFINISHED = "unfinished"
 
 
 def of_seat(name: str) -> str:
@@ -33,6 +38,11 @@ def of_seat(name: str) -> str:
 
 def path_of(project: Project, name: str) -> Path:
     return project.folder / "worktrees" / name
+
+
+async def record_flaky(run: Run, commit: str, failure: Failure) -> None:
+    said = {"command": failure.command.run, "commit": commit, "evidence": failure.evidence}
+    await run.project.store.write(lambda: run.emit("check.flaky", **said))
 
 
 class _Readiness(msgspec.Struct):
@@ -71,19 +81,19 @@ class Worktree:
         self.path = path_of(project, name)
         self._repository = repository
         self.git = repository.at(self.path)
-        self._readiness_file = self.path.with_name(f"{self.path.name}.json")
+        self.readiness_file = self.path.with_name(f"{self.path.name}.json")
         self._readiness = _Readiness()
         self.is_new = False
 
     async def ensure(self, start: str | None) -> None:
-        if self._readiness_file.exists() and self._own_git_dir():
-            self._readiness = msgspec.json.decode(self._readiness_file.read_bytes(), type=_Readiness)
+        if self.readiness_file.exists() and self._own_git_dir():
+            self._readiness = msgspec.json.decode(self.readiness_file.read_bytes(), type=_Readiness)
             return
-        self._readiness_file.unlink(missing_ok=True)
+        self.readiness_file.unlink(missing_ok=True)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._readiness = _Readiness()
         if self.path.exists():
-            await self._set_aside(["."])
+            await self.set_aside(["."])
         round = rounds.current(self.project)
         branch = round.branch if round and round.state != "starting" else self.project.team.trunk
         start = start or await self._repository.tip(branch)
@@ -92,23 +102,61 @@ class Worktree:
         self.is_new = True
         self._save_readiness()
 
+    async def environment(self) -> dict[str, str]:
+        return {**self.git.environment, **await slots.variables(self.project, self.name)}
+
+    async def run(
+        self, commands: Iterable[Command], purpose: str, extra: Mapping[str, str] = {}
+    ) -> Failure | None:
+        return await checks.run_all(
+            self.project, commands, self.path, {**await self.environment(), **extra}, purpose
+        )
+
+    async def run_suite(
+        self, run: Run, commit: str, purpose: str, extra: Mapping[str, str] = {}
+    ) -> Failure | None:
+        """One that fails is run again. If it then passes it is recorded as flaky, and nobody is blamed."""
+        first = await self.run(self.project.team.full, purpose, extra)
+        if first is None or first.could_not_run or first.killed:
+            return first
+        again = await self.run(self.project.team.full, purpose, extra)
+        if again is None:
+            await record_flaky(run, commit, first)
+        return again
+
     async def set_up(self) -> None:
-        """Run the team's set-up, once a round."""
-        round = rounds.find(self.project)
-        commands = self.project.team.setup
-        occasion = repr((round and round.number, commands))
-        if not commands or self._readiness.set_up_for == occasion:
-            return
-        before = set((await self.status()).untracked)
-        if failure := await checks.run_all(self.project, commands, self.path, "setup"):
+        if failure := await self.try_set_up():
             raise Refusal(
                 "setup-failed",
-                f"set-up failed in {self.path}: {failure.reason}\n{failure.evidence}",
+                f"{failure.reason}\n{failure.evidence}",
                 "Mend `setup` in the team file, try it with `teamctl prove`, then run: teamctl agree",
             )
+
+    async def try_set_up(self) -> Failure | None:
+        """Copy files in and run the team's set-up: once a round, and whenever its inputs change."""
+        team, round = self.project.team, rounds.find(self.project)
+        await setup.copy_in(self.git, self.project.root, team.copy)
+        if not team.setup and not team.teardown:
+            return None
+        occasion = await setup.occasion(self.git, team, round.number if round else 0)
+        if self._readiness.set_up_for == occasion:
+            return None
+        before = set((await self.status()).untracked)
+        self._readiness.set_up_for = _UNFINISHED
+        self._save_readiness()
+        if failure := await self.run(team.setup, "setup"):
+            return failure._replace(reason=f"set-up failed: {failure.reason}", could_not_run=True)
         made = [os.fsencode(path) for path in (await self.status()).untracked if path not in before]
         self._readiness = _Readiness(occasion, self._readiness.made_by_setup + made)
         self._save_readiness()
+        return None
+
+    async def tear_down(self) -> None:
+        """Undo what set-up made outside the worktree. A failure is in the log, and stops nothing."""
+        if self._readiness.set_up_for and self.project.team.teardown:
+            await self.run(self.project.team.teardown, "teardown")
+            self._readiness.set_up_for = ""
+            self._save_readiness()
 
     async def status(self) -> Status:
         listed = await self.git.run(
@@ -127,16 +175,22 @@ class Worktree:
                 status.changed.append(rest.split(" ", 7 if kind == "1" else 9)[-1])
         return status
 
+    async def tree(self, status: Status) -> str:
+        """Of the files as they are, committed or not."""
+        if not status.dirty:
+            return await self.git.run("rev-parse", f"{status.head}^{{tree}}")
+        with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
+            git = self.git.with_environment({"GIT_INDEX_FILE": f"{scratch}/index"})
+            await git.run("read-tree", status.head)
+            made = [f":(exclude,literal){os.fsdecode(path)}" for path in self._readiness.made_by_setup]
+            await git.run("add", "--all", "--", ".", *made)
+            return await git.run("write-tree")
+
     async def keep_work(self, status: Status) -> str | None:
         """Give a ref to whatever here has none. Returns that ref."""
         commit = status.head
         if status.dirty:
-            with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
-                git = self.git.with_environment({"GIT_INDEX_FILE": f"{scratch}/index"})
-                await git.run("read-tree", commit)
-                made = [f":(exclude,literal){os.fsdecode(path)}" for path in self._readiness.made_by_setup]
-                await git.run("add", "--all", "--", ".", *made)
-                commit = await merges.commit(git, await git.run("write-tree"), [commit], "Uncommitted work")
+            commit = await merges.commit(self.git, await self.tree(status), [commit], "Uncommitted work")
         elif status.branch or not await self.git.run("rev-list", "-1", commit, "--not", "--glob=refs/*"):
             return None
         ref = await repo.keep(self.git, self.path.name, commit)
@@ -151,7 +205,7 @@ class Worktree:
         try:
             await self.keep_work(status)
         except Refusal:  # git cannot record what is here: a repository within it, say.
-            self._readiness_file.unlink()
+            self.readiness_file.unlink()
             await self.ensure(commit)
             status = Status()
         own_git_dir = self._own_git_dir()
@@ -162,11 +216,11 @@ class Worktree:
         await self._check_out(commit, branch)
         # What only the last branch ignored, such as an `.env`, must be neither committed nor deleted.
         if exposed := (await self.status()).untracked:
-            await self._set_aside(exposed)
-            self._readiness.set_up_for = ""
+            await self.set_aside(exposed)
+            self._readiness.set_up_for = _UNFINISHED
             self._save_readiness()
 
-    async def _set_aside(self, names: list[str]) -> None:
+    async def set_aside(self, names: list[str]) -> Path:
         folder = self.project.folder / "set-aside" / f"{self.path.name}-{secrets.token_hex(4)}"
         for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -174,6 +228,7 @@ class Worktree:
         await self.project.store.write(
             lambda: self.project.emit("work.kept", seat=self.path.name, ref=str(folder))
         )
+        return folder
 
     async def let_go(self) -> None:
         """Its files stay as they are, so work that cannot be given a ref is still not lost."""
@@ -219,6 +274,6 @@ class Worktree:
         return found if found and found.is_dir() else None
 
     def _save_readiness(self) -> None:
-        draft = self._readiness_file.with_suffix(".new")
+        draft = self.readiness_file.with_suffix(".new")
         draft.write_bytes(msgspec.json.encode(self._readiness))
-        draft.replace(self._readiness_file)
+        draft.replace(self.readiness_file)

@@ -21,6 +21,8 @@ from teamd.store.database import Store
 
 RUNNER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("runner.py"))]
 PANE_PATIENCE = 30.0
+MAX_OUTPUT = 4 * 1024 * 1024
+TRIM_INTERVAL = 1.0
 TAIL_BYTES = 6000
 
 
@@ -113,6 +115,24 @@ class Job(NamedTuple):
             note = self.folder / "pid"
             lineage.kill_orphan(int(note.read_bytes()), note.stat().st_mtime)
         return None
+
+    async def wait_trimming(self) -> int | None:
+        """As `wait`, and meanwhile drop the start of an output that grows past the limit."""
+        try:
+            while True:
+                with trio.move_on_after(TRIM_INTERVAL):
+                    return await self.wait()
+                self._trim()
+        finally:
+            self._trim()
+
+    def _trim(self) -> None:
+        with suppress(FileNotFoundError), self.output.open("r+b") as file:
+            if file.seek(0, os.SEEK_END) > MAX_OUTPUT:
+                file.seek(-MAX_OUTPUT // 4, os.SEEK_END)
+                end = file.read(MAX_OUTPUT)
+                file.seek(0)
+                file.truncate(file.write(b"[earlier output was dropped]\n" + end))
 
     def runner_lives(self) -> bool:
         return any(lineage.find(*runner) for runner in self._runners())

@@ -14,9 +14,9 @@ from teamd.work import dispatch, items, messages, roster, rounds, tasks
 
 def settle(project: Project) -> None:
     """Runs at the end of each change that stirred the project, as part of it."""
-    round = rounds.current(project)
-    dispatch.hand_out(project, round)
-    if round:
+    live = rounds.live(project)
+    dispatch.hand_out(project, live)
+    for round in live:
         engine.advance(round.run)
 
 
@@ -33,14 +33,17 @@ def agree(project: Project, root: Path, source: bytes, agreed_by: str) -> None:
             why = f"the seat {name} was {'changed' if new else 'removed'}"
             tasks.withdraw(project, name, why, ("queued", "offered", "active"))
             project.store.run("DELETE FROM conversations WHERE seat = ?", presence.id)
-            messages.pass_up(project, name)
+            messages.pass_up(project, name, gone=new is None)
             intents.intend(project, "seat.retire", seat=name, job=job)
         elif (new.host, new.bypass, new.run) != (old.host, old.bypass, old.run) and presence.session:
             turns.stop_program(presence)
+        else:
+            continue
+        if presence.session:
+            presence.update(topic="")  # No prompt may go to it from here on.
     for seat in seats.values():
         seat_control.revive(project, seat)
-    for item in items.in_states(project, "stalled"):
-        engine.fire(item.run, "retry")
+    items.retry_stalled(project)
     project.stir()
 
 

@@ -2,14 +2,18 @@
 
 import hashlib
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
+from teamd.config.projects import Project
 from teamd.flow import engine, registry
 from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
-from teamd.integration import merges, rebuild, repo, worktrees
+from teamd.integration import merges, rebuild, remote, repo, worktrees
 from teamd.integration.git import Git
 from teamd.integration.merges import Conflict
+from teamd.round import forge
 from teamd.work import items, rounds
 from teamd.work.rounds import Round
 from teamproto.errors import Refusal
@@ -20,30 +24,60 @@ _POSITIONS = re.compile(rb"^(index |@@ ).*$", re.MULTILINE)
 @registry.instant("round.park-stalled")
 def _park_stalled(run: Run) -> None:
     for item in items.in_states(run.project, "stalled"):
-        engine.fire(item.run, "park")
+        if item.round == run.subject:
+            engine.fire(item.run, "park")
+
+
+@registry.slow("round.take-out")
+async def take_out_cancelled(project: Project, round: int) -> Outcome:
+    """While the round is open. The freeze would do it too, but others would build on it until then."""
+    async with project.locks[worktrees.TRAIN]:
+        git, its = await repo.open_git(project), rounds.get(project, round)
+        await _take_out(git, its, its.run["base"], await git.tip(its.branch), ["cancelled"])
+    return Outcome()
+
+
+async def catch_up(run: Run) -> None:
+    """Bring this round's merge into one that was started meanwhile, whose items may come after its own."""
+    git = await repo.open_git(run.project)
+    for round in rounds.live(run.project):
+        if round.number > run.subject and round.parent is None and round.state == "open":
+            async with run.project.locks[worktrees.TRAIN]:
+                with suppress(Conflict):  # Its freeze will raise a fix item.
+                    await _merge_trunk(git, round, await git.tip(round.branch), run["merged"])
+
+
+async def _merge_trunk(git: Git, round: Round, tip: str, trunk: str) -> str:
+    if await git.contains(tip, trunk):
+        return tip
+    unused = await git.contains(trunk, tip)
+    merged = trunk if unused else await merges.land(git, tip, trunk, "trunk", f"Merge {round.trunk}")
+    await repo.advance(git, round.branch, merged, tip)
+    return merged
 
 
 @registry.slow("round.freeze")
+@forge.patient
 async def freeze(run: Run) -> Outcome:
-    round = rounds.get(run.project, run.subject)
+    round = rounds.of(run)
+    if run["pull"]:
+        pull = await (await forge.connect(run)).read_pull(run["pull"])
+        if (pull.state, pull.head) == ("merged", await (await repo.open_git(run.project)).tip(round.branch)):
+            return await forge.merged_there(run, pull)
     async with run.project.locks[worktrees.TRAIN]:
         git = await repo.open_git(run.project)
-        trunk = await git.tip(round.trunk)
-        tip = await _take_out_unclosed(git, round, trunk, await git.tip(round.branch))
-        if not await git.contains(tip, trunk):
-            try:
-                unused = await git.contains(trunk, tip)
-                merged = (
-                    trunk if unused else await merges.land(git, tip, trunk, "trunk", f"Merge {round.trunk}")
-                )
-            except Conflict as conflict:
-                return Outcome(
-                    "red",
-                    reason=f"{round.trunk} has moved, and conflicts with the round in {conflict}",
-                    evidence=f"Run `git merge {trunk}`, keep both sides' changes, and commit.",
-                )
-            await repo.advance(git, round.branch, merged, tip)
-            tip = merged
+        trunk = await remote.trunk_tip(git, round)
+        tip = await _take_out(
+            git, round, trunk, await git.tip(round.branch), (*items.UNFINISHED, "cancelled")
+        )
+        try:
+            tip = await _merge_trunk(git, round, tip, trunk)
+        except Conflict as conflict:
+            return Outcome(
+                "red",
+                reason=f"{round.trunk_name} has moved, and conflicts with the round in {conflict}",
+                evidence=f"Run `git merge {trunk}`, keep both sides' changes, and commit.",
+            )
         return Outcome(**await identify(git, run, trunk, tip))
 
 
@@ -72,13 +106,13 @@ async def identify(git: Git, run: Run, base: str, tip: str) -> dict[str, Any]:
     }
 
 
-async def _take_out_unclosed(git: Git, round: Round, trunk: str, tip: str) -> str:
-    """And whatever the owner has since taken off the trunk, by a reset or a rebase."""
+async def _take_out(git: Git, round: Round, trunk: str, tip: str, states: Collection[str]) -> str:
+    """The items in these states, and whatever the owner has since reset or rebased off the trunk."""
     project, base = round.project, round.run["base"]
     rewritten = not await git.contains(trunk, base) and await git.contains(tip, base)
     history = await merges.landings(git, tip, trunk, base)
-    unclosed = {str(item.number) for item in items.in_round(round) if item.state != "closed"}
-    unwanted = sorted(unclosed & {landing.what for landing in history}, key=int)
+    staying = {str(item.number) for item in items.in_round(round) if item.state not in states}
+    unwanted = sorted({landing.what for landing in history if landing.what.isdigit()} - staying, key=int)
     if not unwanted and not rewritten:
         return tip
     gone = [
@@ -101,7 +135,7 @@ async def _take_out_unclosed(git: Git, round: Round, trunk: str, tip: str) -> st
             if number.isdigit():
                 items.update(project, int(number), mend=True)
                 reason = f"{what} was taken out of the round, and without it this change conflicts in {files}"
-                engine.fire(items.get(project, number).run, "displace", reason=reason, evidence="")
+                engine.attempt(items.get(project, number).run, "displace", reason=reason, evidence="")
 
     # Recorded first: after a crash in between, the next freeze finds these items open and takes them out.
     await project.store.write(record)

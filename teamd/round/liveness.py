@@ -20,6 +20,8 @@ _WATCHED = ("open", "mending", "reviewing", "documenting")
 
 @registry.instant("liveness.watch")
 def _arm(run: Run) -> None:
+    if rounds.of(run).parent:
+        return
     settings = run.project.team.settings
     shortest = min(settings[name] for name in ("unknown_threshold", "idle_to_lead", "idle_to_owner"))
     tick = min(LONGEST_TICK, shortest / TICKS_A_THRESHOLD)
@@ -33,7 +35,7 @@ def _tick(project: Project, timer: timers.Timer) -> None:
         return
     _arm(round.run)
     seats = state.views(project, list(project.team.seats.values()))
-    for seat in seats:
+    for seat in seats if round == rounds.current(project) else ():
         _watch_for_blindness(project, seat, float(timer.detail))
     _watch_for_quiet(round, seats, float(timer.detail))
     if round.until is not None:
@@ -79,7 +81,13 @@ def _at_work(round: Round, workers: list[replies.Seat]) -> bool:
     """A seat that waits out a usage limit will go on by itself, and the owner has been told of it."""
     if any(seat.state == "working" or (seat.source == "limit" and seat.turn) for seat in workers):
         return True
-    return items.exist(round.project, "submitted") or intents.pending(round.project, round.run_id) is not None
+    closing = [
+        each
+        for each in rounds.live(round.project)
+        if each.parent == round.number and each.state not in _WATCHED
+    ]
+    busy = items.exist(round.project, "submitted") or intents.pending(round.project, round.run_id) is not None
+    return busy or bool(closing)
 
 
 def _tell(round: Round, workers: list[replies.Seat], level: str, quiet_for: float, told: str) -> str:

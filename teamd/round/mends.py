@@ -9,17 +9,23 @@ _TITLES = {
     "freeze": "Resolve the conflict with the trunk",
     "review": "Make the review's amendments",
     "suite": "Make the full suite pass",
+    "ci": "Make CI pass, or make the changes requested",
+    "merge": "Make the changes requested on the pull request",
 }
 
 
 def unfinished(run: Run) -> list[Item]:
-    return [item for item in items.in_states(run.project, *items.UNFINISHED) if item.mend]
+    return [
+        item
+        for item in items.in_states(run.project, *items.UNFINISHED)
+        if item.mend and item.round == run.subject
+    ]
 
 
 @registry.fact("mends")
 def _mends(run: Run) -> dict[str, int]:
     found = unfinished(run)
-    raised = [item for item in items.in_round(rounds.get(run.project)) if item.run["raised"]]
+    raised = [item for item in items.in_round(rounds.of(run)) if item.run["raised"]]
     return {
         "unfinished": len(found),
         "waiting": sum(item.state == "open" and not item.run["raised"] for item in found),
@@ -29,9 +35,11 @@ def _mends(run: Run) -> dict[str, int]:
 
 @registry.instant("round.add-fix")
 def _add_fix(run: Run) -> None:
-    round = rounds.get(run.project)
-    cause = f"The close of round {run.subject} failed at {run['step']}: {run['reason']}."
-    number = items.add_mend(round, _TITLES[run["step"]], f"{cause}\n\n{run['evidence']}")
+    round = rounds.of(run)
+    cause = f"The close of {round.name} failed at {run['step']}: {run['reason']}."
+    number = items.add_mend(
+        round, _TITLES.get(run["step"], f"Make the {run['step']} step pass"), f"{cause}\n\n{run['evidence']}"
+    )
     messages.tell_lead(run.project, f"{cause} Item {number} mends it, and then the close starts again.")
 
 

@@ -19,9 +19,7 @@ def _authors(run: Run) -> set[Author]:
     builders = [seat for seat in run.project.team.seats.values() if seat.role in ITEM_ROLES]
     suspects = {Author(seat.name, seat.lab) for seat in builders if run["strays"]}
     closed = [
-        item
-        for item in items.in_round(rounds.get(run.project))
-        if item.state == "closed" and item.run["commit"]
+        item for item in items.in_round(rounds.of(run)) if item.state == "closed" and item.run["commit"]
     ]
     return suspects | {
         Author(task.seat, task.lab) for item in closed for task in tasks.of_run(item.run) if task.branch
@@ -82,6 +80,6 @@ def _verdicts(run: Run) -> dict[str, Any]:
 
 @registry.instant("review.refer")
 def _refer(run: Run) -> None:
-    question = f"Overrule the review's objection to round {run.subject}? Rejecting reopens the round."
+    question = f"Overrule the review's objection to {rounds.of(run).name}? Rejecting reopens the round."
     number = gates.ask(run, question, run["evidence"])
     messages.tell(run.project, messages.OWNER, f"Gate {number} waits for you: {question}")

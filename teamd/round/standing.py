@@ -7,8 +7,9 @@ import msgspec
 from teamd.authority import gates
 from teamd.flow.engine import DAEMON
 from teamd.round import mends, steps
+from teamd.seats import control
 from teamd.store import events
-from teamd.work import dispatch, item_views, items
+from teamd.work import dispatch, item_views, items, rounds
 from teamd.work.rounds import ENDED, Round
 from teamproto import replies
 from teamproto.text import counted
@@ -22,14 +23,15 @@ class Standing(NamedTuple):
 
 def standing(round: Round) -> Standing:
     project, run = round.project, round.run
-    name = f"Round {round.number}"
+    name = round.name.capitalize()
+    which = "" if round == rounds.find(project) else f" {round.number}"
     if run.state == "closed":
         result = (
-            f"merged into {round.trunk} as {run['merged'][:10]}"
+            f"merged into {round.trunk_name} as {run['merged'][:10]}"
             if run["merged"]
             else "there was nothing to merge"
         )
-        parked = sum(item.state == "parked" for item in items.in_round(round))
+        parked = sum(item.state == "parked" for item in items.in_round(round, with_changes=True))
         result += f", and {counted(parked, 'item')} could not be finished" if parked else ""
         return Standing("ended", f"{name} is closed: {result}.", "teamctl report")
     if run.state in ENDED:
@@ -38,19 +40,41 @@ def standing(round: Round) -> Standing:
         )
     if project.halted:
         return Standing("waiting", f"{name} is halted.", "teamctl resume")
-    for gate in gates.open_gates(project):
+    for gate in gates.open_gates(project, run.id):
         return Standing(
             "waiting",
             f"Gate {gate.id} waits for the owner: {gate.question}",
             f"teamctl gate approve {gate.id}",
         )
-    if run.state in ("stopped", "install-failed"):
-        return Standing("stopped", steps.failure(run), "teamctl round close")
+    if run.state in ("stopped", "unfinished"):
+        return Standing("stopped", steps.failure(run), f"teamctl round close{which}")
+    if run.state == "awaiting-merge":
+        return Standing("waiting", f"{name} waits for: {run['reason']}\n{run['pull_url']}".strip())
     if run.state in ("starting", "aborting"):
         return Standing("moving", f"{name} is {run.state}.")
     movers = dispatch.movers(project)
     if run.state == "open":
         left = items.count(project, *items.UNFINISHED)
+        if round.red:
+            return Standing(
+                "idle",
+                f"{name} is open, and a red suite stops its merges: {round.red}",
+                "teamctl round clear --reason TEXT",
+            )
+        if changes := [
+            standing(each)
+            for each in rounds.live(project)
+            if each.parent == round.number and not items.exist(project, *items.IN_FLIGHT)
+        ]:
+            listed = "".join(f"\n  {each.summary}" for each in changes)
+            first = min(
+                changes,
+                key=lambda each: ("moving", "stopped", "waiting", "idle", "ended").index(each.progress),
+            )
+            progress = first.progress if run["auto_close"] else "idle"
+            return Standing(
+                progress, f"{name} is open, and waits for its changes:{listed}", first.next_command
+            )
         if movers:
             return Standing(
                 "idle", f"{name} is open, with {counted(left, 'item')} to go.", "teamctl round wait"
@@ -60,7 +84,7 @@ def standing(round: Round) -> Standing:
                 "idle", f"{name} is open again, after your rejection.", "teamctl item add, or round close"
             )
         stuck = f"{counted(left, 'item')} cannot move" if left else "every item has ended"
-        return Standing("idle", f"{name} is open, and {stuck}.", "teamctl round close")
+        return Standing("idle", f"{name} is open, and {stuck}.", f"teamctl round close{which}")
     if run.state == "mending":
         fixes = [item_views.view(item) for item in mends.unfinished(run)]
         if DAEMON.name in movers:
@@ -86,6 +110,12 @@ def standing(round: Round) -> Standing:
     return Standing("moving", f"{name} is closing: {run['step']}.")
 
 
+def _warnings(round: Round) -> list[str]:
+    unpushed = round.run["unpushed"]
+    ahead = f"{round.trunk} has {counted(unpushed, 'commit')} that {round.remote} lacks. They will ship too."
+    return [*([ahead] if unpushed else []), *control.warnings(round.project)] if round.state == "open" else []
+
+
 def brief(round: Round) -> replies.RoundBrief:
     return replies.RoundBrief(str(round.number), round.state, standing(round).summary)
 
@@ -103,6 +133,7 @@ def view(round: Round) -> replies.Round:
         steps.listed(run),
         msgspec.json.decode(record),
         *standing(round),
-        gates=gates.open_gates(project),
+        gates=gates.open_gates(project, run.id),
         cursor=events.cursor(project.store, project.id),
+        warnings=_warnings(round),
     )

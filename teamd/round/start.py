@@ -2,6 +2,8 @@
 
 import re
 from datetime import datetime
+from functools import partial
+from typing import Any, NamedTuple
 
 import trio
 
@@ -11,12 +13,12 @@ from teamd.flow import engine, registry, runs
 from teamd.flow.graph import load_graph
 from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
-from teamd.integration import repo, worktrees
+from teamd.integration import merges, remote, repo, worktrees
 from teamd.integration.git import Git
 from teamd.seats import control
 from teamd.staffing.judges import Author, uncovered
 from teamd.store import events
-from teamd.work import items, roster, rounds
+from teamd.work import items, roster, rounds, tasks
 from teamd.work.rounds import Round
 from teamproto.errors import Refusal
 
@@ -42,8 +44,16 @@ def refuse_unfit_team(team: Team) -> None:
         )
 
 
-async def look(project: Project, environment: dict[str, str]) -> int:
-    """Refuse a round that could not work. Returns the highest round number that a branch has."""
+class Ground(NamedTuple):
+    """What the repository says, before a round starts."""
+
+    last_round: int
+    remote: str
+    forge: str
+
+
+async def look(project: Project, environment: dict[str, str]) -> Ground:
+    """Refuse a round that could not work."""
     team = project.team
     git = Git(project.git_dir, environment)
     await git.check_usable()
@@ -54,82 +64,140 @@ async def look(project: Project, environment: dict[str, str]) -> int:
             f"Set `trunk` in {TEAM_FILE}, then run: teamctl agree",
         )
     refuse_unfit_team(team)
-    branches = await git.run("for-each-ref", "--format=%(refname)", "refs/heads/teamd")
-    return max(map(int, re.findall(r"^refs/heads/teamd/r(\d{1,9})/", branches, re.MULTILINE)), default=0)
-
-
-def start(project: Project, last_in_git: int, auto_close: bool, until: float | None, by: str) -> Round:
-    if under_way := rounds.current(project):
+    branches = await git.run(
+        "for-each-ref", "--format=%(refname)", "refs/heads/teamd", "refs/remotes/*/teamd/*/*"
+    )
+    last = max(map(int, re.findall(r"/teamd/r(\d{1,9})/", branches)), default=0)
+    url = (await git.attempt("config", "--get", f"remote.{team.forge.remote}.url")).stdout.decode(
+        errors="replace"
+    )
+    kind = team.forge.kind
+    if kind == "auto":
+        kind = "github" if re.search(r"[/@]github\.com[:/]", url) else "git" if url else "none"
+    if kind != "none" and not url:
         raise Refusal(
-            "round-open",
-            f"Round {under_way.number} has not ended: it is {under_way.state}.",
-            "See where it stands: teamctl round show",
+            "no-remote",
+            f"There is no remote named {team.forge.remote!r}.",
+            f"Add it, or change `forge` in {TEAM_FILE}.",
         )
-    team, store = project.team, project.store
+    if kind in ("none", "git") and team.settings["merge"] == "rebase":
+        raise Refusal(
+            "no-forge", "`merge: rebase` needs a forge with pull requests.", f"Change it in {TEAM_FILE}."
+        )
+    return Ground(last, "" if kind == "none" else team.forge.remote, "" if kind in ("none", "git") else kind)
+
+
+def start(project: Project, ground: Ground, auto_close: bool, until: float | None, by: str) -> Round:
+    for under_way in rounds.live(project):
+        if under_way.parent is None and under_way.state != "awaiting-merge":
+            raise Refusal(
+                "round-open",
+                f"Round {under_way.number} has not ended: it is {under_way.state}.",
+                f"See where it stands: teamctl round show {under_way.number}",
+            )
+    team = project.team
     waiting = items.in_states(project, "open")
     if auto_close and not waiting:
         raise Refusal(
             "no-items", "With no open item, the round would close at once.", "Run: teamctl item add TITLE"
         )
-    number = max(project.next_number("rounds"), last_in_git + 1)
-    run = runs.create(project, load_graph("round"), number, {"auto_close": auto_close})
-    round = Round(project, number, run.id, team.trunk, run.state)
     record = {
-        "development_mode": team.settings["development_mode"],
-        "trunk": team.trunk,
-        "integration_branch": round.branch,
-        "integrator": engine.DAEMON.name,
         "seats": {
             seat.name: {"role": seat.role, "harness": seat.harness, "lab": seat.lab}
             for seat in team.seats.values()
         },
         "worktrees": {name: str(worktrees.path_of(project, worktrees.of_seat(name))) for name in team.seats},
         "items": [str(item.number) for item in waiting],
-        "started_at": datetime.fromtimestamp(store.clock.now()).astimezone().isoformat(timespec="seconds"),
         "started_by": by,
     }
-    store.run(
-        """INSERT INTO rounds (project, number, run, trunk, first_event, record, until)
-           VALUES (?, ?, ?, ?, ?, ?, ?)""",
-        *(
-            project.id,
-            number,
-            run.id,
-            team.trunk,
-            events.cursor(store, project.id),
-            events.to_json(record),
-            until,
-        ),
-    )
+    per_change = team.settings["development_mode"] == "pr-per-change"
+    number = max(project.next_number("rounds"), ground.last_round + 1)
+    round = create(project, number, None, record, auto_close=auto_close, per_change=per_change)
+    round.update(until=until, remote=ground.remote, forge=ground.forge)
     for seat in team.seats.values():
         control.revive(project, seat)
-    run.emit("round.started", by=by, branch=round.branch)
-    engine.begin(run)
+    round.run.emit("round.started", by=by, branch=round.branch)
+    engine.begin(round.run)
+    return rounds.get(project, number)
+
+
+def create(project: Project, number: int, parent: Round | None, record: dict[str, Any], **vars: Any) -> Round:
+    team, store = project.team, project.store
+    run = runs.create(project, load_graph("round"), number, vars)
+    round = Round(project, number, run.id, parent.trunk if parent else team.trunk, run.state)
+    record = {
+        "development_mode": "pr-per-change" if parent else team.settings["development_mode"],
+        "trunk": round.trunk,
+        "integration_branch": round.branch,
+        "integrator": engine.DAEMON.name,
+        "started_at": datetime.fromtimestamp(store.clock.now()).astimezone().isoformat(timespec="seconds"),
+        **record,
+    }
+    store.run(
+        "INSERT INTO rounds (project, number, run, trunk, first_event, record) VALUES (?, ?, ?, ?, ?, ?)",
+        *(project.id, number, run.id, round.trunk, events.cursor(store, project.id), events.to_json(record)),
+    )
+    if parent:
+        round.update(parent=parent.number, remote=parent.remote, forge=parent.forge)
     return round
+
+
+async def _cut(git: Git, round: Round) -> tuple[str, str]:
+    """What the round counts as the trunk's, and where its integration branch starts."""
+    run, base = round.run, await remote.trunk_tip(git, round)
+    others = [rounds.get(round.project, number).branch for number in run["stacked"]]
+    if round.remote and not round.parent and not run["per_change"]:
+        others.append(round.trunk)  # What the owner has committed and not pushed.
+    start = base
+    for branch in others:
+        head = await git.tip(branch)
+        if await git.contains(head, start):
+            start = head
+        elif not await git.contains(start, head):
+            try:
+                start = await merges.commit(
+                    git, await merges.merged_tree(git, head, start), [head, start], f"Merge {branch}"
+                )
+            except merges.Conflict as conflict:
+                fix = "Merge them yourself, or let the earlier one ship first."
+                raise Refusal(
+                    "diverged", f"{branch} conflicts with {round.trunk_name} in {conflict}.", fix
+                ) from None
+    return start if round.parent else base, start
 
 
 @registry.slow("round.prepare")
 async def prepare(run: Run) -> Outcome:
-    project = run.project
-    round = rounds.get(project, run.subject)
-    await repo.identity(project, afresh=True)
+    project, round = run.project, rounds.of(run)
+    await repo.identity(project, afresh=not round.parent)
     git = await repo.open_git(project)
-    base = await git.resolve(f"refs/heads/{round.branch}")
-    if base is None:
-        base = await git.tip(round.trunk)
-        await git.move(round.branch, base, "")
-    async with worktrees.using(project, worktrees.TRAIN, base) as train:  # A broken set-up fails once, here.
-        await train.reset(base)
+    if not run["cut"]:
+        base, cut = await _cut(git, round)
+        unpushed = (
+            0 if round.parent else int(await git.run("rev-list", "--count", "--no-merges", f"{base}..{cut}"))
+        )
+        await project.store.write(partial(run.assign, base=base, cut=cut, unpushed=unpushed))
+    cut = run["cut"]
+    if await git.resolve(f"refs/heads/{round.branch}") is None:
+        await git.move(round.branch, cut, "")
+    if round.parent:
+        return Outcome()
+    async with worktrees.using(project, worktrees.TRAIN, cut) as train:  # A broken set-up fails once, here.
+        await train.reset(cut)
         await train.set_up()
     limit = trio.CapacityLimiter(PARALLEL_SETUPS)
 
     async def prepare_seat(name: str) -> None:
-        async with limit, worktrees.using(project, worktrees.of_seat(name), base) as worktree:
-            if not worktree.is_new and roster.presence(project, name).turn is None:
-                await worktree.switch(base)
+        async with limit, worktrees.using(project, worktrees.of_seat(name), cut) as worktree:
+            if (
+                not worktree.is_new
+                and roster.presence(project, name).turn is None
+                and not tasks.current(project, name)
+            ):
+                await worktree.switch(cut)
             await worktree.set_up()
 
     async with trio.open_nursery() as nursery:
         for name in project.team.seats:
             nursery.start_soon(prepare_seat, name)
-    return Outcome(base=base)
+    return Outcome()

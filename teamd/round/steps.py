@@ -1,9 +1,10 @@
 """The outcome and the time of each step of the close. A step's time adds up over restarts."""
 
-from teamd.config.settings import STEPS
+from itertools import takewhile
+
 from teamd.flow import registry
 from teamd.flow.runs import Run
-from teamd.work import messages
+from teamd.work import messages, rounds
 from teamproto.replies import Step
 from teamproto.text import indented
 
@@ -18,7 +19,20 @@ def listed(run: Run) -> list[Step]:
         *(store.clock.now(), run.id),
     )
     begun = {row[0]: Step(*row) for row in rows}
-    return [begun.get(name) or Step(name, "pending", 0.0, "") for name in STEPS]
+    return [begun.get(name) or Step(name, "pending", 0.0, "") for name in _names(run)]
+
+
+def _names(run: Run) -> list[str]:
+    return [step["name"] for step in run.project.team.settings["round_close_sequence"]]
+
+
+@registry.fact("upcoming")
+def _upcoming(run: Run) -> str:
+    """An added step that was agreed away while it ran is followed by the first that is still to do."""
+    names = _names(run)
+    if run["step"] in names:
+        return names[names.index(run["step"]) + 1]
+    return next(step.name for step in listed(run) if step.outcome == "pending")
 
 
 @registry.instant("step.reset")
@@ -32,7 +46,8 @@ def reset(run: Run, unfinished_only: bool = False) -> None:
 
 
 @registry.instant("step.begin")
-def _begin(run: Run, name: str) -> None:
+def _begin(run: Run, name: str = "") -> None:
+    name = name or run["step"]
     store = run.project.store
     store.run(
         """INSERT INTO steps VALUES (?1, ?2, 'running', '', 0, ?3) ON CONFLICT DO UPDATE
@@ -66,6 +81,17 @@ def _fail(run: Run) -> None:
     _end(run, "failed", run["reason"])
 
 
+@registry.instant("step.merged")
+def _merged(run: Run) -> None:
+    """Someone may have merged it on the forge before the close got that far."""
+    for step in takewhile(lambda step: step.name != "merge", listed(run)):
+        if step.outcome not in ("done", "not-applicable"):
+            _begin(run, step.name)
+            _end(run, "not-applicable", "it was merged on the forge first")
+    _begin(run, "merge")
+    _end(run, "done")
+
+
 @registry.instant("step.wait")
 def _wait(run: Run) -> None:
     run.project.store.run(
@@ -75,9 +101,11 @@ def _wait(run: Run) -> None:
 
 def failure(run: Run) -> str:
     evidence = f"\n{indented(run['evidence'])}" if run["evidence"] else ""
-    return f"The close of round {run.subject} stopped at {run['step']}: {run['reason']}{evidence}"
+    return f"The close of {rounds.of(run).name} stopped at {run['step']}: {run['reason']}{evidence}"
 
 
 @registry.instant("step.escalate")
 def _escalate(run: Run) -> None:
-    messages.tell_owner(run.project, f"{failure(run)}\nOnce the cause is mended: teamctl round close")
+    if not (run["outages"] and run["retry_in"]):
+        mend = "It will be tried again. To try now" if run["retry_in"] else "Once the cause is mended"
+        messages.tell_owner(run.project, f"{failure(run)}\n{mend}: teamctl round close {run.subject}")

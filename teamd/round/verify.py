@@ -1,10 +1,11 @@
-"""The steps between the review and the merge that have work to do: the full suite and the docs."""
+"""The steps that run on this machine: the suite, the docs, and added ones."""
 
-from teamd.config.team import ITEM_ROLES
+from teamd.config.team import ITEM_ROLES, Command
 from teamd.flow import registry
 from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
-from teamd.integration import checks, merges, repo, worktrees
+from teamd.integration import heavy, merges, repo, worktrees
+from teamd.integration.checks import Failure
 from teamd.round.freeze import identify
 from teamd.work import roster, rounds, tasks
 
@@ -16,10 +17,26 @@ def _configured(run: Run) -> dict[str, bool]:
 
 @registry.slow("round.suite")
 async def suite(run: Run) -> Outcome:
-    async with worktrees.using(run.project, worktrees.TRAIN) as worktree:
+    async with heavy.slot(run.project), worktrees.using(run.project, worktrees.TRAIN) as worktree:
         await worktree.reset(run["tip"])
         await worktree.set_up()
-        failure = await checks.run_all(run.project, run.project.team.full, worktree.path, "suite")
+        return _outcome(await worktree.run_suite(run, run["tip"], "suite"))
+
+
+@registry.slow("round.added-step")
+async def added_step(run: Run) -> Outcome:
+    added = run.project.team.settings["round_close_sequence"]
+    async with worktrees.using(run.project, worktrees.TRAIN) as worktree:
+        await worktree.reset(run["merged"] or run["tip"])
+        await worktree.set_up()
+        return _outcome(
+            await worktree.run(
+                [Command(each["run"]) for each in added if each["name"] == run["step"]], "step"
+            )
+        )
+
+
+def _outcome(failure: Failure | None) -> Outcome:
     if failure is None:
         return Outcome()
     return Outcome(
@@ -42,7 +59,7 @@ def _ask_for_docs(run: Run) -> None:
             seat.role != "builder",
         ),
     )
-    branch = rounds.get(run.project).branch_for(f"docs-{len(earlier) + 1}")
+    branch = rounds.of(run).branch_for(f"docs-{len(earlier) + 1}")
     tasks.create(run.project, seat, "docs", "queued", run, branch=branch, start=run["tip"])
 
 
@@ -51,7 +68,7 @@ async def land_docs(run: Run) -> Outcome:
     if not run["docs_commit"]:
         return Outcome()
     git = await repo.open_git(run.project)
-    branch = rounds.get(run.project).branch
+    branch = rounds.of(run).branch
     tip = await git.tip(branch)
     if tip == run["tip"]:
         tip = await merges.land(

@@ -5,7 +5,7 @@ from teamd.config.team import Seat
 from teamd.flow import registry
 from teamd.flow.registry import Outcome
 from teamd.integration import worktrees
-from teamd.seats import hosts, sessions, turns
+from teamd.seats import hosts, limits, screens, sessions, turns
 from teamd.seats.harnesses import HARNESSES
 from teamd.store import timers
 from teamd.work import messages, roster, tasks
@@ -29,6 +29,8 @@ def warnings(project: Project) -> list[str]:
         presence = roster.presence(project, seat.name)
         if presence.down:
             found.append(f"{seat.name} cannot work: {presence.down}")
+        elif complaint := screens.patterns_for(seat.harness, project.home).complaint:
+            found.append(complaint)
         elif key := HARNESSES[seat.harness].overriding_key(project.environment):
             found.append(f"{key} is set, so {seat.harness} bills that key and not your subscription.")
     return list(dict.fromkeys(found))
@@ -46,8 +48,8 @@ def hold(project: Project, seat: Seat, by: str) -> str:
 
 def release(project: Project, seat: Seat, by: str) -> str:
     presence = roster.presence(project, seat.name)
-    presence.update(held="", limited_until=0)
-    timers.disarm(project.store, "limit", presence.id)
+    presence.update(held="")
+    limits.lift(presence)
     presence.emit("seat.released", by=by)
     project.stir()
     return f"{seat.name} is released."

@@ -15,7 +15,22 @@ MAX_NESTING = 3
 
 _NO_PUSH = "Seats do not push. Commit on your own branch and run `teamctl done`: teamd merges it."
 _NO_MERGE = "Leave {} alone. Commit on your own branch and run `teamctl done`: teamd merges it."
-_WRAPPERS = ("env", "command", "exec", "nohup", "time", "sudo", "then", "do", "else", "if", "!", "{")
+_WRAPPERS = (
+    "env",
+    "command",
+    "exec",
+    "nohup",
+    "time",
+    "sudo",
+    "timeout",
+    "nice",
+    "then",
+    "do",
+    "else",
+    "if",
+    "!",
+    "{",
+)
 _SHELLS = ("sh", "bash", "zsh", "dash", "eval")
 _OPTIONS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _MOVE_HEAD = ("merge", "commit", "rebase", "reset", "cherry-pick", "revert", "pull", "am")
@@ -76,7 +91,7 @@ def _words(part: str) -> list[str]:
         words = shlex.split(part[:10_000])
     except ValueError:
         words = part.split()
-    while words and (words[0] in _WRAPPERS or "=" in words[0] or words[0].startswith("-")):
+    while words and (words[0] in _WRAPPERS or "=" in words[0] or words[0][:1] in "-0123456789"):
         words.pop(0)
     return words
 
@@ -100,6 +115,8 @@ def _git(
         targets = [*names[:1]] if len(names) == 1 or {"-B", "-C"} & set(rest) else []
     elif verb == "update-ref" or (verb == "branch" and {"-f", "--force", "-D", "-d", "-M", "-m"} & set(rest)):
         targets = [*(names if {"-M", "-m", "-D", "-d"} & set(rest) else names[:1])]
+    elif verb == "worktree" and names[:1] == ["add"] and not {"--detach", "-d", "-b"} & set(rest):
+        targets = [*names[2:3]]
     elif verb == "fetch":
         targets = [word.partition(":")[2].removeprefix("refs/heads/") for word in rest]
     return next((_NO_MERGE.format(target) for target in targets if target in protected), None)

@@ -11,11 +11,13 @@ from teamd.config.team import Seat
 from teamd.flow import intents, registry
 from teamd.store import timers
 from teamd.work import messages, roster, tasks
+from teamd.work.roster import Presence
 from teamproto.durations import format_duration, parse_duration
 
 UNSTATED_WAIT = 15 * 60.0
 SHORTEST_WAIT = 30.0
 LONGEST_WAIT = 8 * 86400.0
+MAX_DOUBLINGS = 7
 STAGGER = 5.0
 
 _LEAD_IN = r"(?:resets?|try again|retry)\s+"
@@ -45,25 +47,28 @@ def reset_time(text: str, now: float) -> float | None:
 def hit(project: Project, seat: Seat, error: str) -> None:
     now = project.store.clock.now()
     stated = reset_time(error, now)
-    shortest = min(SHORTEST_WAIT, project.team.settings["ack_timeout"])
-    wait = UNSTATED_WAIT if stated is None else min(max(stated - now, shortest), LONGEST_WAIT)
+    presence = roster.presence(project, seat.name)
+    # A limit that says "in a second" and never lifts must not be tried all night.
+    shortest = min(SHORTEST_WAIT, project.team.settings["ack_timeout"]) * 2 ** min(
+        presence.limits, MAX_DOUBLINGS
+    )
+    wait = min(max(UNSTATED_WAIT if stated is None else stated - now, shortest), LONGEST_WAIT)
+    news = not presence.limited_until and not presence.limits
+    presence.update(limits=presence.limits + 1)
     members = [
         (each, member.name, tasks.current(each, member.name))
         for each in project.all_projects()
         for member in (each.team.launched if each.agreed_team else ())
         if member.account == seat.account
     ]
-    news = not roster.presence(project, seat.name).limited_until
     members.sort(key=lambda member: not (member[2] and member[2].state == "active"))
     for place, (its_project, name, _) in enumerate(members):
         _hold(its_project, name, now + wait + place * STAGGER)
-    presence = roster.presence(project, seat.name)
     presence.emit("seat.limited", account=seat.account, seconds=round(wait), reason=error[:300])
-    if (
-        presence.session and seat.host != "terminal"
-    ):  # It may be showing a dialog that would outlast the limit.
+    # It may be showing a dialog that would outlast the limit.
+    if presence.session and seat.host != "terminal" and not presence.person:
         intents.intend(project, "program.stop", seat=seat.name, job=presence.session)
-    if news and stated is not None:
+    if news:
         waiting = ", ".join(name for its_project, name, _ in members if its_project is project)
         messages.tell(
             project,
@@ -85,10 +90,15 @@ def _hold(project: Project, name: str, until: float) -> None:
 
 
 @registry.timer("limit")
-def _lift(project: Project, timer: timers.Timer) -> None:
-    presence = roster.presence(project, timer.detail)
-    presence.update(
-        limited_until=0, **({"activity": "", "signal": ""} if presence.activity == "limit" else {})
-    )
-    presence.emit("seat.resumed")
-    project.stir()
+def _time_is_up(project: Project, timer: timers.Timer) -> None:
+    lift(roster.presence(project, timer.detail))
+
+
+def lift(presence: Presence) -> None:
+    timers.disarm(presence.project.store, "limit", presence.id)
+    if presence.activity == "limit":
+        presence.update(activity="", signal="")
+    if presence.limited_until:
+        presence.update(limited_until=0)
+        presence.emit("seat.resumed")
+    presence.project.stir()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from teamd.config.projects import Project
 from teamd.config.team import Seat
 from teamd.flow import intents, registry
-from teamd.seats import ranking, turns
+from teamd.seats import limits, ranking, turns
 from teamd.seats.harnesses import HARNESSES
 from teamd.seats.harnesses.base import INTERRUPTED
 from teamd.seats.ranking import Heard, Seen
@@ -78,6 +78,8 @@ def _changed(seat: Seat, presence: Presence, before: str) -> None:
         timers.arm(
             project.store, project.id, project.team.settings["ask_timeout"], "dialog", presence.id, seat.name
         )
+    if presence.activity == "limit" and not presence.turn:  # A person's own prompt has hit it.
+        limits.hit(project, seat, presence.detail)
     if presence.activity == "setup":
         asks = f" ({presence.detail})" if presence.detail else ""
         turns.hand_back(

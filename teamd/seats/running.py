@@ -7,7 +7,7 @@ from teamd.config.team import Seat
 from teamd.flow import reconciler, registry
 from teamd.flow.registry import Outcome
 from teamd.processes.jobs import Job
-from teamd.seats import delivery, hosts, launch, observation, turns, usage
+from teamd.seats import delivery, hosts, launch, observation, sessions, turns, usage
 from teamd.seats.harnesses import HARNESSES
 from teamd.seats.harnesses.base import Result
 from teamd.seats.turns import Ending
@@ -42,6 +42,8 @@ async def run_turn(project: Project, task: int, name: str) -> Outcome:
             await _start_headless(seat, mine, job)
         code = await job.wait()
         result = HARNESSES[seat.harness].read_result(job.output)
+    except launch.Moot:
+        return ends(Ending(excused=True))
     except Exception as error:
         return ends(Ending(f"its turn could not start: {reconciler.explain(error)}"))
     said = result.error or job.tail().rsplit("\n", 1)[-1]
@@ -59,6 +61,7 @@ def _is_moot(task: Task, turn: str) -> bool:
 
 async def _start_headless(seat: Seat, task: Task, job: Job) -> None:
     project = task.project
+    await sessions.stop_running(project, seat.name)
     worktree, inherited = await launch.prepare(task)
 
     def begin() -> None:

@@ -13,7 +13,7 @@ blank rows at the bottom are dropped, so `\\Z` is the end of what is shown.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from teamd.config.yaml_source import Value, read_yaml
 from teamd.seats.harnesses.base import Activity
 from teamd.seats.harnesses.output import brief
 from teamproto import places
+from teamproto.errors import Refusal
 
 SHIPPED = Path(__file__).parent / "harnesses" / "screens"
 
@@ -44,6 +45,8 @@ class Sight(NamedTuple):
 class Patterns:
     by_key: dict[str, list[re.Pattern[str]]]
     deny: str
+    complaint: str = ""
+    """Why the user's own file is not in use."""
 
     def find(self, key: str, text: str) -> re.Match[str] | None:
         return next(filter(None, (pattern.search(text) for pattern in self.by_key.get(key, ()))), None)
@@ -69,7 +72,13 @@ class Patterns:
 def patterns_for(harness: str, home: Path) -> Patterns:
     """The shipped ones, with each key that the user's file sets replaced."""
     files = [SHIPPED / f"{harness}.yaml", Path(places.config(str(home)), "screens", f"{harness}.yaml")]
-    return _load(tuple((file, file.stat().st_mtime_ns) for file in files if file.exists()))
+    stamped = tuple((file, file.stat().st_mtime_ns) for file in files if file.exists())
+    try:
+        return _load(stamped)
+    except (Refusal, OSError) as error:
+        return replace(
+            _load(stamped[:1]), complaint=f"The shipped screen patterns are used, because of {error}"
+        )
 
 
 @lru_cache(maxsize=32)

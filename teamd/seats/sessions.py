@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
+import structlog
 import trio
 
 from teamd.config.projects import Project
@@ -19,7 +20,7 @@ from teamd.flow import intents, registry
 from teamd.flow.registry import Outcome
 from teamd.processes import jobs
 from teamd.processes.jobs import Job
-from teamd.seats import hosts, launch, observation, screens, turns
+from teamd.seats import hosts, launch, observation, screens, tmux, turns
 from teamd.seats.harnesses import HARNESSES
 from teamd.seats.observation import POINTER, Watch
 from teamd.seats.ranking import STILL, Seen
@@ -27,7 +28,7 @@ from teamd.seats.screens import Sight
 from teamd.seats.tmux import Pane
 from teamd.seats.turns import Ending
 from teamd.store import timers
-from teamd.work import messages, prompts, roster, tasks
+from teamd.work import messages, prompts, roster, rounds, tasks
 from teamd.work.roster import Presence
 from teamd.work.tasks import Task
 from teamproto.errors import Refusal
@@ -39,14 +40,18 @@ MAX_PROMPT_IN_ARGV = 100_000
 """Bytes. Linux allows one argument 128 KiB."""
 
 
+async def stop_running(project: Project, seat: str) -> None:
+    """Stop the seat's session, if it has one, and wait until that is recorded."""
+    if old := roster.presence(project, seat).session:
+        await stop(project, seat, old)
+        await project.store.until(lambda: roster.presence(project, seat).session != old)
+
+
 async def start(seat: Seat, task: Task, turn: str) -> None:
     """Start the program in its pane, in the task's conversation, in place of any that runs there."""
     project = task.project
     store = project.store
-    if old := roster.presence(project, seat.name).session:
-        await store.write(lambda: roster.presence(project, seat.name).update(topic=""))
-        await Job(project, old).stop()
-        await store.until(lambda: roster.presence(project, seat.name).session != old)
+    await stop_running(project, seat.name)
     worktree, inherited = await launch.prepare(task)
     await store.write(partial(messages.hand_to_turn, project, seat.name, turn))
     prompt = prompts.prompt(task)
@@ -87,6 +92,8 @@ async def _watch(project: Project, seat: str, job: str, in_tmux: bool) -> Outcom
                 nursery.start_soon(_keep_looking, project, seat, watch)
                 code = await process.wait()
                 nursery.cancel_scope.cancel()
+        except Exception:  # Unwatched, it could be neither told anything nor replaced. So it is stopped.
+            structlog.get_logger().exception("cannot watch a session", seat=seat)
         finally:
             del observation.watches[project, job]
         last_words = await _last_words(project, seat)
@@ -138,7 +145,7 @@ async def look(project: Project, name: str) -> Sight:
             await project.store.write(
                 partial(_take_in, seat, project, session, sight, capture.attached, began)
             )
-        except Refusal:  # The pane has gone, and its job's end will say so; or the patterns are broken.
+        except Refusal:  # The pane has gone, and its job's end will say so.
             return Sight(None)
     return Sight(None) if Job(project, session).ended else sight
 
@@ -163,9 +170,8 @@ def _take_in(seat: Seat, project: Project, session: str, sight: Sight, attached:
         attached,
     )
     drafted = bool(sight.draft) and not is_our_line(sight.draft or "", presence.typed)
-    starting = (
-        presence.phase == "sent" and not presence.typed
-    )  # A CLI may pass its first prompt through the box.
+    # A CLI may pass its first prompt through the box.
+    starting = presence.phase == "sent" and not presence.typed
     person = (drafted and not starting) or (presence.person and attached)
     if person != presence.person:
         presence.update(person=person)
@@ -207,6 +213,8 @@ def _ended(project: Project, name: str, job: str, fault: str, excused: bool) -> 
     if presence.turn and not replaced:
         ending = Ending(fault, excused=not crashed)
         observation.end_turn(seat, presence, ending) if seat else turns.end(presence, ending)
+    if not crashed and not presence.turn and not rounds.live(project):
+        intents.intend(project, "tmux.stop")
     if seat and seat.host == "terminal":
         presence.update(down=hosts.obstacle(seat, presence))
         tasks.withdraw(project, name, f"{name}'s terminal was closed", ["queued", "offered"])
@@ -236,10 +244,18 @@ async def stop(project: Project, seat: str, job: str) -> Outcome:
     return Outcome()
 
 
+@registry.slow("tmux.stop")
+async def stop_server_if_unused(project: Project) -> Outcome:
+    await tmux.stop_server(project, unless=lambda: roster.in_session(project) | roster.in_turn(project))
+    return Outcome()
+
+
 @registry.slow("dialog.deny")
 async def _deny(project: Project, seat: str, session: str) -> Outcome:
     sight = await look(project, seat)
     presence = roster.presence(project, seat)
+    if presence.person and (watch := observation.watch_of(presence)) and watch.attached:
+        return Outcome()
     if presence.session == session and presence.activity == "dialog" and sight.state in ("dialog", None):
         await project.store.write(partial(observation.denied, presence))
         await Pane(project, seat).write(

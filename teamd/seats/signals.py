@@ -69,6 +69,14 @@ def _hear(seat: Seat, presence: Presence, signal: Signal, at: float) -> None:
         watch.stirred.ring()
 
 
+def listener_came(project: Project, seat: Seat) -> None:
+    """With no screen to read, that is all that shows a CLI which was given no prompt to be ready."""
+    presence = roster.presence(project, seat.name)
+    if seat.host == "terminal" and presence.session and not presence.signal and not presence.phase:
+        presence.update(signal="idle", signal_detail="")
+        observation.reconsider(seat, presence)
+
+
 def _transcript_tail(path: str) -> str:
     """Not every channel has a hook that echoes it, but all that the model is told is written here."""
     with suppress(OSError, ValueError):
@@ -83,8 +91,10 @@ def _objection(presence: Presence, command: str) -> str | None:
     project = presence.project
     if "git" not in command and "gh" not in command:
         return None
-    round = rounds.current(project)
-    protected = (project.team.trunk, *((round.trunk, round.branch) if round else ()))
+    protected = {
+        project.team.trunk,
+        *(name for round in rounds.live(project) for name in (round.trunk, round.branch)),
+    }
     found = guard.objection(command, worktrees.path_of(project, worktrees.of_seat(presence.name)), protected)
     if found:
         presence.emit("command.denied", command=command[:300])

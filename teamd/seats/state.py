@@ -6,7 +6,7 @@ from contextlib import suppress
 from teamd.config.projects import Project
 from teamd.config.team import Seat
 from teamd.processes.jobs import Job
-from teamd.seats import hosts, ranking
+from teamd.seats import hosts, ranking, screens
 from teamd.seats.ranking import State, Verdict
 from teamd.work import items, roster, tasks
 from teamd.work.roster import Presence
@@ -63,8 +63,13 @@ def views(project: Project, seats: list[Seat]) -> list[replies.Seat]:
     for seat in seats:
         presence, task = roster.presence(project, seat.name), current.get(seat.name)
         label, source, detail, at = _state(seat, presence, task is not None, halted, work_left, recent)
-        if task and task.model != seat.model:
-            detail = "; ".join(filter(None, (detail, f"swaps to {seat.model} after this task")))
+        notes = [
+            detail,
+            f"swaps to {seat.model} after this task" if task and task.model != seat.model else "",
+        ]
+        if presence.session:
+            notes.append(screens.patterns_for(seat.harness, project.home).complaint)
+        detail = "; ".join(filter(None, notes))
         found.append(
             replies.Seat(
                 *(seat.name, seat.role, seat.harness, seat.lab, label, source, detail),

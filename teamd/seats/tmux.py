@@ -4,6 +4,7 @@ import os
 import secrets
 import shlex
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,14 +45,17 @@ def _environment(project: Project) -> dict[str, str]:
 
 async def _run(project: Project, *args: str, stdin: bytes | None = None) -> str:
     # -N: a server started from here would not be under a runner, and its windows would pass for operators.
-    done = await trio.run_process(
-        [*_client(project), "-u", "-N", *args],
-        stdin=stdin or subprocess.DEVNULL,
-        capture_stdout=True,
-        capture_stderr=True,
-        check=False,
-        env=_environment(project),
-    )
+    try:
+        done = await trio.run_process(
+            [*_client(project), "-u", "-N", *args],
+            stdin=stdin or subprocess.DEVNULL,
+            capture_stdout=True,
+            capture_stderr=True,
+            check=False,
+            env=_environment(project),
+        )
+    except OSError as error:
+        raise Refusal("tmux-failed", f"tmux cannot be run: {error}", "Put it on PATH.") from None
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()
         raise Refusal("tmux-failed", f"tmux {args[0]} failed: {said}", "teamd needs tmux 3.2 or later.")
@@ -72,9 +76,10 @@ async def _seats_shown(project: Project) -> list[str]:
         return []
 
 
-async def stop_server(project: Project) -> None:
+async def stop_server(project: Project, unless: Callable[[], object] = bool) -> None:
     async with project.locks["tmux"]:
-        await jobs.stop(project, ["host"])
+        if not unless():
+            await jobs.stop(project, ["host"])
 
 
 class Pane(NamedTuple):

@@ -12,7 +12,7 @@ from teamd.flow import intents, registry
 from teamd.seats import hosts, launch, limits, screens
 from teamd.seats.harnesses import HARNESSES
 from teamd.store import timers
-from teamd.work import messages, roster, tasks
+from teamd.work import messages, roster, rounds, tasks
 from teamd.work.roster import Presence
 from teamd.work.tasks import Task
 
@@ -44,13 +44,18 @@ def end(presence: Presence, ending: Ending) -> None:
     first.emit("turn.ended", job=presence.job, **({"fault": fault} if fault else {}))
     project.stir()
     converses = seat is not None and not seat.manual and HARNESSES[seat.harness].converses
-    unanswered = (
-        messages.read_in_turn(project, presence.name, turn) if fault and first.kind == "message" else []
-    )
+    cut_short = converses and ending.fault and first.kind == "message"
+    unanswered = messages.read_in_turn(project, presence.name, turn) if cut_short else []
     for message in messages.unread_in_turn(project, presence.name, turn) + unanswered:
         if message.receipt == "unconfirmed" or ending.fault:
             again = converses or ending.excused or message.receipt == "unconfirmed"
-            messages.take_back(message, fault or "its turn showed no sign of it", again)
+            messages.take_back(
+                message, fault or "its turn showed no sign of it", again, counts=not ending.excused
+            )
+    if presence.leaving:
+        presence.update(leaving=False)
+        if not rounds.live(project) and not presence.person:
+            stop_program(presence)
     if task and task.kind == "message":
         tasks.end(task, "ended")
         task = None
@@ -66,7 +71,7 @@ def end(presence: Presence, ending: Ending) -> None:
                 due=True, **({"notice": "Your last turn was cut short."} if task.state == "active" else {})
             )
         return
-    presence.update(failures=0)
+    presence.update(failures=0, limits=0)
     if task and task.state == "active" and not task.due:  # An offer is resent by its graph.
         _remind(presence, task, ending)
 
@@ -142,6 +147,7 @@ def _overstayed(project: Project, timer: timers.Timer) -> None:
     task = tasks.current(project, presence.name)
     if presence.turn == timer.detail and not presence.person and not (task and task.state == "active"):
         stop_program(presence)
+        timers.arm(project.store, project.id, tasks.STOP_GRACE, timer.kind, timer.subject, timer.detail)
 
 
 def stop_program(presence: Presence) -> None:

@@ -1,5 +1,6 @@
 """Tokens and cost, where a CLI reports them."""
 
+import math
 from pathlib import Path
 
 import trio
@@ -25,9 +26,10 @@ def record(project: Project, seat: str, item: int | None, source: str, so_far: U
     if so_far.input > input or so_far.output > output:
         round = rounds.current(project)
         store.run(
-            "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(project.id, round and round.number, seat, item, source),
             *(so_far.input - int(input), so_far.output - int(output), so_far.cost and so_far.cost - cost),
+            store.clock.now(),
         )
 
 
@@ -38,12 +40,15 @@ async def _read(project: Project, seat: str, harness: str, item: int | None, tra
     return Outcome(then=so_far and (lambda: record(project, seat, item, transcript, so_far)))
 
 
-def totals(project: Project, round: int | None = None) -> replies.Usage:
+def totals(
+    project: Project, round: int | None = None, since: float = 0, until: float = math.inf
+) -> replies.Usage:
     def by(column: str) -> dict[str, replies.Spend]:
         rows = project.store.rows(
             f"""SELECT {column}, sum(input), sum(output), round(sum(cost), 6) FROM usage
-                WHERE project = ?1 AND (?2 IS NULL OR round = ?2) AND {column} IS NOT NULL GROUP BY 1""",
-            *(project.id, round),
+                WHERE project = ?1 AND (?2 IS NULL OR round = ?2) AND at >= ?3 AND at < ?4
+                AND {column} IS NOT NULL GROUP BY 1""",
+            *(project.id, round, since, until),
         )
         return {str(key): replies.Spend(*spend) for key, *spend in rows}
 

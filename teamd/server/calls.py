@@ -15,7 +15,7 @@ from teamd.config.projects import Project, Projects
 from teamd.config.repository import find_checkout
 from teamd.config.team import Seat
 from teamd.flow import intents
-from teamd.flow.engine import Actor
+from teamd.flow.engine import OPERATOR, Actor
 from teamd.server import callers
 from teamd.server.callers import Caller
 from teamd.work import reports, roster
@@ -24,7 +24,6 @@ from teamproto.frames import Envelope
 
 T = TypeVar("T")
 
-OPERATOR = Actor("operator", frozenset({"operator"}))
 OWNER = Actor("owner", frozenset({"owner", "operator"}))
 
 

@@ -12,14 +12,36 @@ from teamd.store.timers import Timer
 
 for _module in (
     *("authority.gates", "work.tracker", "work.item_effects", "work.dispatch"),
-    *("integration.branches", "integration.train", "seats.running", "seats.control", "round.liveness"),
+    *(
+        "integration.branches",
+        "integration.train",
+        "integration.following",
+        "seats.running",
+        "seats.control",
+        "round.liveness",
+    ),
     *(
         f"round.{name}"
-        for name in ("start", "steps", "freeze", "review", "verify", "ship", "mends", "ending", "report")
+        for name in (
+            "start",
+            "steps",
+            "freeze",
+            "review",
+            "verify",
+            "describing",
+            "forge",
+            "merging",
+            "install",
+            "hourly",
+            "changes",
+            "mends",
+            "ending",
+            "report",
+        )
     ),
     *(
         f"server.handlers.{name}"
-        for name in ("team", "items", "rounds", "seats", "messages", "work", "history")
+        for name in ("team", "items", "rounds", "seats", "messages", "work", "history", "tools")
     ),
 ):
     import_module(f"teamd.{_module}")

@@ -14,11 +14,11 @@ from teamd.flow.runs import Run
 from teamd.store import events
 from teamd.work import items, messages, roster, rounds, tasks
 from teamd.work.items import Item
-from teamd.work.rounds import Round
+from teamd.work.rounds import Intake, Round
 from teamd.work.tasks import Task
 
 
-def hand_out(project: Project, round: Round | None) -> None:
+def hand_out(project: Project, live: list[Round]) -> None:
     """Start a turn for each launched seat that is between turns and has, or can be given, a task."""
     team = project.agreed_team
     if team is None or project.halted:
@@ -30,6 +30,7 @@ def hand_out(project: Project, round: Round | None) -> None:
     have_mail = messages.awaited_by(project)
     have_own_work = {*tasks.seats_at_work(project), *have_mail}
     roles_without_work = set(ROLES) - set(ITEM_ROLES)
+    intake = rounds.intake(project, live)
     cap = team.settings["max_working"]
     room = cap - len(roster.in_turn(project)) if cap else len(free)
     for seat in sorted(free, key=lambda seat: seat.name not in have_own_work):
@@ -40,9 +41,9 @@ def hand_out(project: Project, round: Round | None) -> None:
             task = tasks.current(project, seat.name) or tasks.create(project, seat, "message", "active")
         elif seat.name in have_own_work:
             task = tasks.current(project, seat.name) or _begin_queued(project, seat)
-        elif round and seat.role not in roles_without_work:
-            if any(items.ready(round, seat.role)):
-                task = _offer(round, seat)
+        elif live and seat.role not in roles_without_work:
+            if any(items.ready(intake, seat.role)):
+                task = _offer(intake, seat)
             else:
                 roles_without_work.add(seat.role)
         if task and (task.due or seat.name in have_mail):
@@ -58,7 +59,7 @@ def pull(project: Project, seat: Seat) -> Task | None:
     if project.halted or seat.name in roster.paused(project) or needs_new_turn(project, seat):
         return None
     round = rounds.current(project)
-    task = _begin_queued(project, seat) or (_offer(round, seat) if round else None)
+    task = _begin_queued(project, seat) or _offer(rounds.intake(project), seat)
     presence = roster.presence(project, seat.name)
     if round and presence.drained != (task is None):
         presence.update(drained=task is None)
@@ -90,14 +91,14 @@ def offer_item(item: Item, seat: Seat) -> Task | None:
     return tasks.current(item.project, seat.name)
 
 
-def _offer(round: Round, seat: Seat) -> Task | None:
-    for item in items.ready(round, seat.role):
+def _offer(intake: Intake, seat: Seat) -> Task | None:
+    for item in items.ready(intake, seat.role):
         lapsed = item.run["lapsed"]
         able = (
             [
                 each.name
-                for each in round.project.team.seats.values()
-                if each.role == seat.role and each.name not in roster.paused(round.project)
+                for each in intake.project.team.seats.values()
+                if each.role == seat.role and each.name not in roster.paused(intake.project)
             ]
             if lapsed
             else ()
@@ -126,17 +127,21 @@ def _start_turn(task: Task) -> None:
 
 def movers(project: Project) -> set[str]:
     """Who can still move an item or the close: `teamd`, for all that it runs, and manual seats."""
-    round = rounds.current(project)
-    if round is None or project.halted:
+    live = rounds.live(project)
+    intake = rounds.intake(project, live)
+    if not live or project.halted:
         return set()
     seats = project.team.seats
     names = set(tasks.seats_at_work(project))
-    roles = {role for role in {seat.role for seat in seats.values()} if any(items.ready(round, role))}
+    roles = {role for role in {seat.role for seat in seats.values()} if any(items.ready(intake, role))}
     names |= {name for name, seat in seats.items() if seat.role in roles}
     found = {
         name if seats[name].manual else engine.DAEMON.name for name in names - roster.out_of_action(project)
     }
-    if round.state == "starting" or items.exist(project, "submitted"):
+    busy = any(
+        round.state == "starting" or (round.red and intents.pending(project, round.run_id)) for round in live
+    )
+    if busy or items.exist(project, "submitted"):
         found.add(engine.DAEMON.name)
     return found
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from teamd.flow import engine, registry
+from teamd.flow import intents, registry
 from teamd.flow.runs import Run
 from teamd.staffing.judges import pick_tester
 from teamd.work import items, messages, roster, rounds, tasks
@@ -14,20 +14,20 @@ MEND_TIP_TITLE = "Mend the integration branch, which fails its check"
 
 @registry.fact("ready")
 def _ready(run: Run) -> bool:
-    return any(items.ready(rounds.get(run.project), number=run.subject))
+    return any(items.ready(rounds.intake(run.project), number=run.subject))
 
 
 @registry.fact("in_flight")
 def _in_flight(run: Run) -> int:
-    return items.count(run.project, *items.IN_FLIGHT)
+    """For an item, in the whole project; for a round, of its own."""
+    flying = items.in_states(run.project, *items.IN_FLIGHT)
+    return sum(run.graph.name == "item" or item.round == run.subject for item in flying)
 
 
 @registry.fact("shipping")
 def _shipping(run: Run) -> bool:
     """The close has frozen this item's commits."""
-    round = rounds.current(run.project)
-    frozen = round is not None and round.state not in rounds.UNFROZEN and items.of(run).round == round.number
-    return frozen and run.state == "closed"
+    return run.state == "closed" and rounds.of(run).state not in (*rounds.UNFROZEN, *rounds.ENDED)
 
 
 @registry.fact("holder_seated")
@@ -71,7 +71,7 @@ def _resend(run: Run) -> None:
 def _accept(run: Run) -> None:
     """Each holder gets a branch of its own: an earlier one may still be committing to the last."""
     *earlier, task = tasks.of_run(run)
-    first = rounds.get(run.project).branch_for(f"item-{run.subject}")
+    first = rounds.of(run).branch_for(f"item-{run.subject}")
     taken = {each.branch for each in earlier}
     names = (first, *(f"{first}-{attempt}" for attempt in range(2, len(taken) + 3)))
     tasks.activate(task, branch=next(name for name in names if name not in taken), due=False)
@@ -133,13 +133,8 @@ def _report_fault(run: Run) -> None:
 
 @registry.instant("item.mend-tip")
 def _mend_tip(run: Run) -> None:
-    round = rounds.get(run.project)
-    earlier = [item for item in items.in_round(round) if item.mend and item.title == MEND_TIP_TITLE]
-    if (
-        all(item.state == "closed" for item in earlier)
-        and len(earlier) < run.project.team.settings["max_attempts"]
-    ):
-        number = items.add_mend(round, MEND_TIP_TITLE, run["evidence"])
+    round = rounds.of(run)
+    if number := items.add_mend_once(round, MEND_TIP_TITLE, run["evidence"]):
         messages.tell_lead(
             run.project, f"{round.branch} fails its check, so merges wait. Item {number} mends it."
         )
@@ -147,6 +142,8 @@ def _mend_tip(run: Run) -> None:
 
 @registry.instant("item.retry-stalled")
 def _retry_stalled(run: Run) -> None:
-    if run["commit"] or items.of(run).mend:
-        for item in items.in_states(run.project, "stalled"):
-            engine.fire(item.run, "retry")
+    round, mend = rounds.of(run), items.of(run).mend
+    if mend and round.red and round.state == "open":
+        intents.intend(run.project, "hourly.pass", round.run_id, on_mend=True)
+    elif mend or run["commit"]:
+        items.retry_stalled(run.project)

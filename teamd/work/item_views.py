@@ -41,6 +41,11 @@ def _waits_for(item: Item, after: list[Item]) -> str | None:
         return "a round to start"
     if not (round.starts_items or round.state == "starting") and not item.mend:
         return "the next round"
+    apart = rounds.intake(item.project).apart
+    if unmerged := [
+        f"item {each.number}, whose round is not merged yet" for each in after if each.round in apart
+    ]:
+        return "; ".join(unmerged)
     if all(seat.role != item.role for seat in item.project.team.seats.values()):
         return f"a seat with the role {item.role}; the team has none"
     out = roster.out_of_action(item.project)

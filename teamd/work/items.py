@@ -12,7 +12,8 @@ from teamd.flow import engine, runs
 from teamd.flow.graph import load_graph
 from teamd.flow.runs import Run
 from teamd.store.events import to_json
-from teamd.work.rounds import Round
+from teamd.work import rounds
+from teamd.work.rounds import Intake, Round
 from teamproto.errors import Refusal
 
 ENDED = ("closed", "cancelled")
@@ -23,7 +24,8 @@ UNFINISHED = ("open", *IN_FLIGHT, "stalled", "parked")
 _COLUMNS = "number, run, state, priority, role, mend, round, title, body"
 _UNMET = """SELECT needed.number FROM dependencies d
             JOIN items needed ON needed.project = d.project AND needed.number = d.after
-            WHERE d.project = items.project AND d.item = items.number AND needed.state != 'closed'"""
+            WHERE d.project = items.project AND d.item = items.number
+            AND (needed.state != 'closed' OR needed.round IN (SELECT value FROM json_each(?5)))"""
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,26 @@ def in_states(project: Project, *states: str) -> list[Item]:
     )
 
 
-def in_round(round: Round) -> list[Item]:
-    return _select(round.project, "round = ?2", round.number, index="items_by_round")
+def in_round(round: Round, with_changes: bool = False) -> list[Item]:
+    numbers = [round.number, *(each.number for each in rounds.children(round) if with_changes)]
+    return _select(
+        round.project,
+        "round IN (SELECT value FROM json_each(?2)) AND round IS NOT NULL",
+        to_json(numbers),
+        index="items_by_round",
+    )
+
+
+def dependents(item: Item) -> list[Item]:
+    """Those that come after it, directly or not."""
+    later = """WITH RECURSIVE later(number) AS (SELECT ?2 UNION SELECT item FROM dependencies JOIN later
+               ON after = number WHERE project = ?1) SELECT number FROM later"""
+    return _select(item.project, f"number != ?2 AND number IN ({later})", item.number)
+
+
+def retry_stalled(project: Project) -> None:
+    for item in in_states(project, "stalled"):
+        engine.fire(item.run, "retry")
 
 
 def count(project: Project, *states: str) -> int:
@@ -90,17 +110,19 @@ def exist(project: Project, *states: str) -> bool:
     return bool(project.store.value(query, project.id, to_json(states)))
 
 
-def ready(round: Round, role: str | None = None, number: int | None = None) -> Iterator[Item]:
-    """The items that the round could start now, most urgent first."""
-    if round.state not in ("open", "mending"):
+def ready(intake: Intake, role: str | None = None, number: int | None = None) -> Iterator[Item]:
+    """The items that could start now, most urgent first."""
+    project = intake.project
+    if not (intake.starting or intake.mending):
         return
-    which = "number = ?" if number else "role = ?"
-    for row in round.project.store.execute(
-        f"""SELECT {_COLUMNS} FROM items WHERE project = ? AND state = 'open' AND {which} AND (mend OR ?)
-            AND NOT EXISTS ({_UNMET}) ORDER BY priority, number""",
-        (round.project.id, number or role, round.starts_items),
+    for row in project.store.execute(
+        f"""SELECT {_COLUMNS} FROM items WHERE project = ?1 AND state = 'open'
+            AND {"number" if number else "role"} = ?2
+            AND iif(mend, round IN (SELECT value FROM json_each(?4)), ?3 AND NOT EXISTS ({_UNMET}))
+            ORDER BY priority, number""",
+        (project.id, number or role, bool(intake.starting), to_json(intake.mending), to_json(intake.apart)),
     ):
-        yield Item(round.project, *row)
+        yield Item(project, *row)
 
 
 def add(project: Project, title: str, body: str, priority: int, role: str, by: str, **vars: Any) -> int:
@@ -124,6 +146,13 @@ def add_mend(round: Round, title: str, body: str) -> int:
     number = add(project, title, body, 0, role, engine.DAEMON.name, raised=True)
     update(project, number, mend=True, round=round.number)
     return number
+
+
+def add_mend_once(round: Round, title: str, body: str) -> int | None:
+    """None while an earlier one for the same failure stands, or after `max-attempts` of them."""
+    earlier = [item for item in in_round(round) if item.mend and item.title == title]
+    spent = len(earlier) >= round.project.team.settings["max_attempts"]
+    return None if spent or any(item.state != "closed" for item in earlier) else add_mend(round, title, body)
 
 
 def update(project: Project, number: int, **columns: Any) -> None:

@@ -1,6 +1,7 @@
 """Messages to seats and to the owner, and their receipts.
 
 waiting        nothing has been tried
+    filed          it is in the inbox, and no turn will be spent on it
 unconfirmed    it was handed over, and nothing shows that it arrived
 delivered      it reached the program
 read           the CLI echoed its nonce into a turn, or the recipient fetched it
@@ -19,11 +20,11 @@ from teamproto.errors import Refusal
 
 OWNER = "owner"
 MAX_TRIES = 3
-MAX_AN_HOUR = 120
-RECEIPTS = ("waiting", "unconfirmed", "delivered", "read", "acknowledged")
+MAX_CHATTER = 50
+RECEIPTS = ("filed", "waiting", "unconfirmed", "delivered", "read", "acknowledged")
 NONCE = re.compile(r"\bm[0-9a-f]{8}\b")
 
-_UNREAD = "receipt IN ('waiting', 'unconfirmed', 'delivered')"
+_UNREAD = "receipt IN ('filed', 'waiting', 'unconfirmed', 'delivered')"
 
 
 @dataclass(frozen=True)
@@ -103,18 +104,41 @@ def send(
     return id
 
 
-def refuse_flood(project: Project, seat: str | None) -> None:
-    """Each message can cost a turn, so two seats that thank each other must not do so all night."""
-    query = """SELECT count(*) FROM (SELECT sender, at FROM messages ORDER BY id DESC LIMIT 5000)
-               WHERE sender = ? AND at > ?"""
-    if seat and project.store.value(query, seat, project.store.clock.now() - 3600) >= MAX_AN_HOUR:
-        raise Refusal(
-            "too-many-messages", f"A seat may send {MAX_AN_HOUR} messages an hour.", "Carry on without it."
+def count_chatter(project: Project) -> None:
+    """A message from seat to seat can cost a turn, so two that thank each other must not do so all night."""
+    query = "UPDATE projects SET chatter = chatter + 1 WHERE id = ? AND chatter < ? RETURNING chatter"
+    count = project.store.value(query, project.id, MAX_CHATTER)
+    if count is None:
+        cause = f"Seats have sent each other {MAX_CHATTER} messages since any work was last finished."
+        raise Refusal("too-many-messages", cause, "Carry on without it.")
+    if count == MAX_CHATTER:
+        tell(
+            project,
+            OWNER,
+            f"Seats have sent each other {MAX_CHATTER} messages and finished nothing. More are refused.",
         )
 
 
-def tell(project: Project, recipient: str, text: str) -> None:
-    send(project, DAEMON.name, recipient, text)
+def end_chatter(project: Project) -> None:
+    project.store.run("UPDATE projects SET chatter = 0 WHERE id = ? AND chatter", project.id)
+
+
+def tell(project: Project, recipient: str, text: str, about: int | None = None) -> None:
+    """A word `about` a task is not worth a turn once that task has ended."""
+    id = send(project, DAEMON.name, recipient, text)
+    if about:
+        project.store.run("UPDATE messages SET about = ? WHERE id = ?", about, id)
+
+
+def note(project: Project, recipient: str, text: str) -> None:
+    """For the inbox, and never worth a turn."""
+    id = send(project, DAEMON.name, recipient, text)
+    project.store.run("UPDATE messages SET receipt = 'filed' WHERE id = ?", id)
+
+
+def file_away(project: Project, seat: str, task: int) -> None:
+    where = "project = ? AND recipient = ? AND receipt = 'waiting' AND about = ?"
+    project.store.run(f"UPDATE messages SET receipt = 'filed' WHERE {where}", project.id, seat, task)
 
 
 def tell_lead(project: Project, text: str) -> None:
@@ -214,11 +238,11 @@ def echoed(project: Project, seat: str, text: str) -> None:
             message.reach("read")
 
 
-def take_back(message: Message, cause: str, again: bool) -> None:
+def take_back(message: Message, cause: str, again: bool, counts: bool = True) -> None:
     """Its turn ended with nothing to show that it was taken in."""
     project = message.project
-    if again and message.tries < MAX_TRIES:
-        message.update(receipt="waiting", turn=None)
+    if again and (message.tries < MAX_TRIES or not counts):
+        message.update(receipt="waiting", turn=None, tries=message.tries - (not counts))
         return
     project.emit("message.failed", message=message.id, to=message.recipient, reason=cause)
     lost = f"Message {message.id} may not have reached {message.recipient} ({cause}). It stays in that inbox."
@@ -228,9 +252,12 @@ def take_back(message: Message, cause: str, again: bool) -> None:
         tell(project, message.sender, lost)
 
 
-def pass_up(project: Project, seat: str) -> None:
+def pass_up(project: Project, seat: str, gone: bool = False) -> None:
     """What teamd had to tell a seat that is out of action goes to the owner."""
     for message in _select(
         project, "recipient = ? AND receipt = 'waiting' AND sender = ?", seat, DAEMON.name
     ):
         message.update(recipient=OWNER)
+    for message in _select(project, "recipient = ? AND (receipt = 'waiting' OR open)", seat) if gone else ():
+        message.update(receipt="filed", open=False)
+        take_back(message, "that seat was removed", again=False)

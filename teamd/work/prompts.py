@@ -86,7 +86,7 @@ def _fix(task: Task, run: Run) -> list[str]:
     return [
         _item(run, "Fix item"),
         f"It came back: {_failure(run)}",
-        f"You are on its branch. To take in the others' work: git merge {rounds.get(task.project).branch}\n"
+        f"You are on its branch. To take in the others' work: git merge {rounds.of(run).branch}\n"
         f"Mend it and commit. It must pass: teamctl check\n"
         f"Then: teamctl done {task.item} --summary TEXT (--no-change to submit it again as it is)\n{_CANNOT}",
     ]
@@ -102,10 +102,11 @@ def _test(task: Task, run: Run) -> list[str]:
     ]
 
 
-def _round_work(run: Run) -> str:
-    closed = [item for item in items.in_round(rounds.get(run.project)) if item.state == "closed"]
+def _round_work(run: Run, kind: str) -> str:
+    since = run["cut"] if run["per_change"] and kind == "docs" else run["base"]
+    closed = [item for item in items.in_round(rounds.of(run), kind == "docs") if item.state == "closed"]
     listed = "\n".join(f"- {item.label}, by {item.run['seat']}" for item in closed)
-    return f"The round's change is: git diff {run['base'][:12]} HEAD\nIts items:\n{listed}"
+    return f"The round's change is: git diff {since[:12]} HEAD\nIts items:\n{listed}"
 
 
 def _review(task: Task, run: Run) -> list[str]:
@@ -113,7 +114,7 @@ def _review(task: Task, run: Run) -> list[str]:
     earlier = said and f"Earlier reviews said this. Check that it has been answered:\n{indented(said)}"
     return [
         f"Review round {run.subject} before it is merged. Commit nothing.",
-        _round_work(run),
+        _round_work(run, task.kind),
         earlier,
         _VERDICT,
     ]
@@ -122,7 +123,7 @@ def _review(task: Task, run: Run) -> list[str]:
 def _docs(task: Task, run: Run) -> list[str]:
     return [
         f"Bring the docs up to date with round {run.subject}.",
-        _round_work(run),
+        _round_work(run, task.kind),
         f"Change only: {', '.join(task.project.team.settings['docs_paths'])}\n"
         f"Commit, then: teamctl done --summary TEXT (--no-change if the docs are right already)\n{_CANNOT}",
     ]

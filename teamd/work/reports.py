@@ -4,7 +4,7 @@ from teamd.config.projects import Project
 from teamd.config.team import Seat
 from teamd.flow import engine
 from teamd.flow.engine import Actor
-from teamd.work import dispatch, items, rounds, tasks
+from teamd.work import dispatch, items, messages, rounds, tasks
 from teamd.work.items import Item
 from teamd.work.tasks import Task
 from teamproto.errors import Refusal
@@ -103,6 +103,7 @@ def done(task: Task, seat: Seat, commit: str, summary: str) -> None:
     tasks.end(task, "done", summary)
     task.emit("task.done", commit=commit)
     rounds.end_quiet(task.project)
+    messages.end_chatter(task.project)
     if task.kind == "fix":  # The item's summary says what was built, and a fix only adds to that.
         summary = "\n".join(dict.fromkeys(filter(None, (run["summary"], summary))))
     engine.fire(run, "done", actor_of(seat), commit=commit, summary=summary, evidence="")

@@ -51,6 +51,10 @@ class Presence:
     held: str
     """Who holds it."""
     person: bool
+    limits: int
+    """Usage limits that it has hit since its last good turn."""
+    leaving: bool
+    """Its round ended during its turn, so its program stops after it."""
     limited_until: float
     down: str
     """Why it cannot work until someone mends it, with the command that does."""

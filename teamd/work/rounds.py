@@ -1,6 +1,7 @@
 """The record of a round. Its life is `flow/library/round.yaml`, and its effects are in `teamd.round`."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from teamd.config.projects import Project
 from teamd.flow import runs
@@ -28,6 +29,21 @@ class Round:
     """Under pr-per-change, each item ships through a round of its own, a *change*, whose parent this is."""
     red: str = ""
     """Why the hourly suite has stopped its merges."""
+    hourly_tip: str = ""
+    first_event: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{'change' if self.parent else 'round'} {self.number}"
+
+    @property
+    def trunk_name(self) -> str:
+        return f"{self.remote}/{self.trunk}" if self.remote else self.trunk
+
+    def update(self, **columns: object) -> None:
+        assignments = ", ".join(f"{name} = ?" for name in columns)
+        query = f"UPDATE rounds SET {assignments} WHERE project = ? AND number = ?"
+        self.project.store.run(query, *columns.values(), self.project.id, self.number)
 
     @property
     def trunk_ref(self) -> str:
@@ -51,15 +67,35 @@ class Round:
         return f"teamd/r{self.number}/{name}"
 
 
+_COLUMNS = "number, run, trunk, state, until, remote, forge, parent, red, hourly_tip, first_event"
+
+
+def _select(project: Project, where: str, *values: object, index: str = "") -> list[Round]:
+    source = f"rounds INDEXED BY {index}" if index else "rounds"
+    query = f"SELECT {_COLUMNS} FROM {source} JOIN runs ON runs.id = run WHERE rounds.project = ? AND {where}"
+    return [Round(project, *row) for row in project.store.rows(query, project.id, *values)]
+
+
+def live(project: Project) -> list[Round]:
+    """Those that have not ended, changes included. An earlier round may still be waiting on a forge."""
+    return sorted(_select(project, "NOT ended", index="rounds_live"), key=lambda round: round.number)
+
+
+def children(round: Round) -> list[Round]:
+    return _select(round.project, "parent = ? ORDER BY number", round.number, index="rounds_by_parent")
+
+
+def current(project: Project) -> Round | None:
+    return next((round for round in reversed(live(project)) if round.parent is None), None)
+
+
 def find(project: Project, number: int | None = None) -> Round | None:
-    """The round of that number, or the latest."""
-    row = project.store.row(
-        """SELECT number, run, trunk, state, until, remote, forge, parent, red
-           FROM rounds JOIN runs ON runs.id = run
-           WHERE rounds.project = ?1 AND (?2 IS NULL OR number = ?2) ORDER BY number DESC LIMIT 1""",
-        *(project.id, number),
+    """The round of that number; or the open one, or else the last."""
+    if number is not None:
+        return next(iter(_select(project, "number = ?", number)), None)
+    return current(project) or next(
+        iter(_select(project, "parent IS NULL ORDER BY number DESC LIMIT 1")), None
     )
-    return Round(project, *row) if row else None
 
 
 def get(project: Project, number: int | None = None) -> Round:
@@ -70,14 +106,39 @@ def get(project: Project, number: int | None = None) -> Round:
     raise Refusal("no-round", "No round has been started.", "Run: teamctl round start")
 
 
-def current(project: Project) -> Round | None:
-    latest = find(project)
-    return latest if latest and latest.state not in ENDED else None
+def of(run: Run) -> Round:
+    """The round that this is the run of, or that this item's run was last started in."""
+    query = "SELECT round FROM items WHERE project = ? AND number = ?"
+    is_round = run.graph.name == "round"
+    return get(
+        run.project, run.subject if is_round else run.project.store.value(query, run.project.id, run.subject)
+    )
+
+
+class Intake(NamedTuple):
+    """Which items the live rounds take now."""
+
+    project: Project
+    starting: Round | None
+    """The round that new items join."""
+    mending: list[int]
+    """The rounds that take their own fix items."""
+    apart: list[int]
+    """The rounds whose work is in neither the trunk nor the starting round."""
+
+
+def intake(project: Project, rounds: list[Round] | None = None) -> Intake:
+    rounds = live(project) if rounds is None else rounds
+    starting = next(
+        (round for round in reversed(rounds) if round.parent is None and round.starts_items), None
+    )
+    mending = [round.number for round in rounds if round.state in ("open", "mending")]
+    apart = [
+        round.number for round in rounds if starting and starting.number not in (round.number, round.parent)
+    ]
+    return Intake(project, starting, mending, apart)
 
 
 def end_quiet(project: Project) -> None:
     """Work was done, however briefly, so the next silence is a new one."""
-    latest = get(project).number
-    project.store.run(
-        "UPDATE rounds SET quiet_for = 0, told = '' WHERE project = ? AND number = ?", project.id, latest
-    )
+    get(project).update(quiet_for=0, told="")

@@ -14,7 +14,7 @@ from teamd.config.team import Seat
 from teamd.flow import engine, intents, registry, runs
 from teamd.flow.runs import Run
 from teamd.store import timers
-from teamd.work import roster
+from teamd.work import messages, roster
 
 STOP_GRACE = 10.0
 """Seconds for a turn to end once its task is taken away. After any other end it has `unknown-threshold`."""
@@ -149,6 +149,7 @@ def activate(task: Task, **columns: object) -> None:
 def end(task: Task, outcome: str, note: str = "") -> None:
     task.update(state="ended", outcome=outcome, note=note)
     project = task.project
+    messages.file_away(project, task.seat, task.id)
     if task.state != "queued" and (turn := roster.presence(project, task.seat).turn):
         taken_away = task.state == "active" and outcome in ("dropped", "unseated")
         grace = STOP_GRACE if taken_away else project.team.settings["unknown_threshold"]

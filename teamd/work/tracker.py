@@ -28,8 +28,8 @@ def verification(run: Run) -> str:
 
 @registry.instant("tracker.start")
 def _start(run: Run) -> None:
-    round = rounds.get(run.project)
-    if items.of(run).round != round.number:
+    item, round = items.of(run), rounds.intake(run.project).starting
+    if round and not item.mend and item.round != round.number:
         items.update(run.project, run.subject, round=round.number)
         comment(run, "started", f"In progress, in round {round.number}.")
 
@@ -47,5 +47,5 @@ def _note(run: Run, kind: str) -> None:
 
 @registry.instant("tracker.close")
 def _close(run: Run) -> None:
-    place = f" Commit {run['commit'][:10]}, in {rounds.get(run.project).branch}." if run["commit"] else ""
+    place = f" Commit {run['commit'][:10]}, in {rounds.of(run).branch}." if run["commit"] else ""
     comment(run, "closed", f"Built by {run['seat']}; {verification(run)}.{place}\n{run['summary']}".strip())

@@ -242,7 +242,7 @@ def test_a_failing_install_is_retried_and_then_waits_to_be_tried_again(shop):
     )
     shop.build()
     shop.as_owner("gate", "approve", shop.close_to_gate()["id"])
-    shop.await_round("install-failed")
+    shop.await_round("unfinished")
     assert shop.read_when_written("tries").split() == ["try"] * 2
 
     shop.mark("mended")

@@ -34,7 +34,11 @@ class Night:
         await self.write(
             lambda: [items.add(project, "Item", "", 2, "builder", "test") for _ in range(builders)]
         )
-        await self.write(lambda: engine.fire(start.start(project, 0, False, None, "test").run, "done"))
+        await self.write(
+            lambda: engine.fire(
+                start.start(project, start.Ground(0, "", ""), False, None, "test").run, "done"
+            )
+        )
         self.builders = [project.team.seats[f"b{n}"] for n in range(builders)]
         for seat in self.builders:
             await self.write(lambda seat=seat: self.take(seat))
@@ -134,3 +138,18 @@ async def test_a_usage_limit_stops_the_timers_and_seats_resume_staggered_with_st
         ("b0", limits.STAGGER),
     ]
     assert (night.turns(), rounds.get(project).state, items.get(project, 2).state) == (3, "open", "assigned")
+
+
+async def test_a_limit_that_never_lifts_is_told_once_and_tried_ever_more_rarely(night, autojump_clock):
+    await night.begin(1, lead=False)
+    project, waits = night.project, []
+    for _ in range(5):
+        await night.write(
+            lambda: turns.end(roster.presence(project, "b0"), turns.Ending("In 1s: retry in 1s", limit=True))
+        )
+        began = trio.current_time()
+        await project.store.until(lambda: roster.presence(project, "b0").turn)
+        waits.append(trio.current_time() - began)
+
+    assert waits == [30, 60, 120, 240, 480]
+    assert sum("usage limit" in text for text in night.told("owner")) == 1

@@ -93,7 +93,9 @@ def test_merging_an_old_branch_cannot_bring_a_cancelled_item_back(shop):
     joe.take()
 
     joe.sh("git merge -q --no-edit teamd/r1/item-2")
-    assert joe.refused("done")["code"] == "foreign-commits"
+    joe.ok("done")
+    shop.ok("round", "wait")
+    assert shop.files("teamd/r2/integration") == {"two.txt"}
 
 
 def amended_once(shop):

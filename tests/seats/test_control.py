@@ -204,3 +204,17 @@ def test_requests_are_answered_while_a_check_floods_its_output(shop):
     shop.await_mark("checking")
     assert (shop.add("Meanwhile"), shop.item(1)["state"]) == ("2", "submitted")
     shop.mark("go")
+
+
+def test_a_task_that_is_taken_away_during_set_up_starts_no_turn(shop):
+    pause = "case $PWD in */late) touch $SCRATCH/began; until [ -e $SCRATCH/go ]; do sleep 0.05; done;; esac"
+    shop.team(top={"setup": pause}, joe=manual())
+    shop.add()
+    shop.ok("round", "start")
+    shop.team(top={"setup": pause}, joe=manual(), late=bot())
+    shop.await_mark("began")
+    shop.ok("item", "cancel", "1")
+    shop.mark("go")
+
+    eventually(lambda: shop.events("turn.ended"))
+    assert shop.turns() == []

@@ -159,3 +159,10 @@ def test_a_window_in_the_teams_tmux_is_no_operator_and_halt_ends_it_all(shop, an
     eventually(lambda: not any(map(is_running, pids)))
     shop.ok("resume")
     ann.await_receipt(ann.send("Back"), "delivered")
+
+
+def test_a_seat_that_leaves_tmux_has_stopped_there_before_it_starts_elsewhere(shop, ann):
+    program = psutil.Process(int(ann.tmux("display", "-p", "-t", "=ann:", "#{pane_pid}"))).children()[0]
+    shop.team(f"on_build() {{ kill -0 {program.pid} && mark twin; build_item; }}")
+    shop.build(0)
+    assert not (shop.scratch / "twin").exists() and shop.turns() == ["ann build 1"]

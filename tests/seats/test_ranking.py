@@ -5,7 +5,6 @@ import pytest
 
 from teamd.seats import guard, limits, ranking, screens
 from teamd.seats.ranking import Heard, Seen, Verdict
-from teamproto.errors import Refusal
 
 NOW = 1000.0
 
@@ -99,6 +98,8 @@ def objection(command):
         "git update-ref refs/heads/main HEAD",
         "git fetch . HEAD:main",
         "gh pr merge 3",
+        "timeout 60 git push",
+        "git worktree add /tmp/m main",
     ],
 )
 def test_a_push_or_a_merge_into_a_shared_branch_is_denied_with_the_way_to_go(command):
@@ -121,8 +122,9 @@ def test_a_seats_own_git_work_is_let_through(command):
     assert objection(command) is None
 
 
-def test_a_wrong_pattern_of_the_users_is_refused_with_its_line(tmp_path):
+def test_a_wrong_pattern_of_the_users_is_named_with_its_line_and_the_shipped_ones_stand(tmp_path):
     (tmp_path / "screens").mkdir()
-    (tmp_path / "screens/claude.yaml").write_text("working: ok\ndialog: '('\n")
-    with pytest.raises(Refusal, match=r"claude\.yaml, line 2: dialog: not a regular expression"):
-        screens.patterns_for("claude", tmp_path)
+    (tmp_path / "screens/command.yaml").write_text("input: nothing\ndialog: '('\n")
+    patterns = screens.patterns_for("command", tmp_path)
+    assert "command.yaml, line 2: dialog: not a regular expression" in patterns.complaint
+    assert patterns.read("", "> ").state == "idle"

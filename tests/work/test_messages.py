@@ -54,3 +54,17 @@ def test_what_a_failing_lead_was_told_goes_to_the_owner(shop):
     shop.add()
     shop.ok("round", "start")
     eventually(lambda: "ann is blocked: Stuck" in shop.inbox())
+
+
+def test_two_seats_cannot_thank_each_other_all_night(shop):
+    shop.team("on_message() { teamctl send $([ $TEAMD_SEAT = ann ] && echo rae || echo ann) Thanks; :; }")
+    shop.ok("send", "ann", "Hello")
+    eventually(lambda: shop.events("request.refused"))
+    assert len(shop.turns("message")) == 51 and "finished nothing" in shop.inbox()
+
+
+def test_the_sender_is_told_of_mail_to_a_seat_that_is_removed(shop):
+    shop.team(joe=manual(), kim=manual())
+    shop.seat("kim").ok("send", "joe", "Which port?", "--needs-response")
+    shop.team(kim=manual())
+    assert "that seat was removed" in shop.seat("kim").ok("inbox")[0]["text"]

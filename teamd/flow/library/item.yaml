@@ -12,6 +12,8 @@ vars:
   lapsed: list      # seats that let it go, oldest first
   branch: string
   commit: string    # what was submitted; empty where no change was needed
+  followed: string  # the last commit that was merged while it was still in work
+  overlaps: list    # items that it has been warned of conflicting with
   landed: string    # the merge that brought it into the integration branch
   summary: string
   tested: bool
@@ -37,7 +39,7 @@ states:
       - on: ack
         by: seat
         when: actor == seat
-        do: [task.accept, item.pair, tracker.hold]
+        do: [item.open-change, task.accept, item.pair, tracker.hold]
         to: assigned
       - {after: settings.ack_timeout, when: "!resent", set: {resent: "true"}, do: task.resend, to: offered}
       - after: settings.ack_timeout
@@ -46,6 +48,7 @@ states:
         to: released
 
   assigned:
+    enter: item.follow
     exits:
       - {on: done, by: seat, when: actor == seat, to: submitted}
       - {on: ack, by: seat, when: actor == seat, to: assigned}
@@ -56,6 +59,7 @@ states:
     exits:
       - {on: done, to: integrated}
       - {on: red, to: rejected}
+      - {on: held, to: stalled}
       - {on: red-tip, do: item.mend-tip, to: stalled}
       - {on: failed, do: item.report-fault, to: stalled}
 
@@ -71,6 +75,11 @@ states:
       - {when: attempts + 1 >= settings.max_attempts, set: {attempts: attempts + 1}, to: parked}
       - {when: holder_seated, set: {attempts: attempts + 1}, to: returned}
       - {set: {attempts: attempts + 1}, to: open}
+
+  sent-back:
+    exits:
+      - {when: holder_seated, to: returned}
+      - {to: open}
 
   # Waits for its builder's next task boundary.
   returned:
@@ -112,9 +121,6 @@ states:
 
   closed:
     enter: tracker.close
-    exits:
-      # Its change cannot stand without that of an item which was taken out of the round.
-      - {on: displace, do: {effect: tracker.note, kind: reopened}, to: open}
 
   cancelled:
     enter: [task.drop, {effect: tracker.note, kind: cancelled}]
@@ -146,3 +152,18 @@ exits:
     set: {attempts: "0", lapsed: "[]"}
     do: {effect: tracker.note, kind: reopened}
     to: open
+  # Its change cannot stand without that of an item which was taken out of the round.
+  - from: [assigned, submitted, stalled, returned, testing, closed]
+    on: displace
+    do: {effect: tracker.note, kind: reopened}
+    to: open
+  - from: [submitted, stalled, testing, parked, closed]
+    on: revise
+    by: operator
+    set: {attempts: "0", tested: "false"}
+    do: task.drop
+    to: sent-back
+  - from: [open, offered, assigned, submitted, stalled, returned, testing, parked, closed, cancelled]
+    on: drop
+    by: operator
+    to: cancelled

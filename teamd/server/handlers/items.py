@@ -2,8 +2,10 @@
 
 from teamd.config.yaml_source import nearest
 from teamd.flow import engine
+from teamd.integration import repo
+from teamd.round import intervening
 from teamd.server.calls import Call
-from teamd.server.routing import STAFF, change, query
+from teamd.server.routing import OPERATOR, STAFF, change, query
 from teamd.work import item_views, items, messages, tracker
 from teamproto import replies, requests
 from teamproto.errors import Refusal
@@ -12,14 +14,36 @@ _STATES = (*items.UNFINISHED, *items.ENDED)
 
 
 @change(requests.ItemAdd, STAFF)
-def add(call: Call, request: requests.ItemAdd) -> replies.Added:
-    after = items.numbers(call.project, request.after)
-    number = items.add(
-        call.project, request.title, request.body, request.priority, request.role, call.actor.name
+async def add(call: Call, request: requests.ItemAdd) -> replies.Added:
+    project, begun = call.project, {}
+    if request.branch is not None:
+        await (await repo.open_git(project)).tip(request.branch)
+        begun = {"branch": request.branch, "reason": "it was begun outside the team"}
+
+    def change() -> replies.Added:
+        after = items.numbers(project, request.after)
+        number = items.add(
+            project, request.title, request.body, request.priority, request.role, call.actor.name, **begun
+        )
+        if after:
+            items.set_dependencies(project, number, after)
+        return replies.Added(str(number))
+
+    return await call.commit(change)
+
+
+@change(requests.ItemRevise, OPERATOR)
+def revise(call: Call, request: requests.ItemRevise) -> replies.Item:
+    intervening.revise(items.get(call.project, request.id), call.actor, request.reason)
+    return item_views.view(items.get(call.project, request.id))
+
+
+@change(requests.ItemDrop, OPERATOR)
+def drop(call: Call, request: requests.ItemDrop) -> list[replies.Item]:
+    dropped, call.awaited = intervening.drop(
+        call.project, items.get(call.project, request.id), call.actor, request.reason
     )
-    if after:
-        items.set_dependencies(call.project, number, after)
-    return replies.Added(str(number))
+    return [item_views.view(items.get(call.project, each.number)) for each in dropped]
 
 
 @change(requests.ItemEdit, STAFF)
@@ -56,7 +80,7 @@ def cancel(call: Call, request: requests.ItemCancel) -> replies.Item:
     try:
         engine.require(item.run, "cancel", call.actor)
     except Refusal as forbidden:
-        way = "To keep it out of a round that is still open: halt, reopen it, cancel it, and resume."
+        way = f"To take it out of a round that has not shipped: teamctl item drop {item.number}"
         raise (
             forbidden.reworded("forbidden-move", str(forbidden), way) if item.state == "closed" else forbidden
         ) from None

@@ -33,7 +33,10 @@ def send(call: Call, request: requests.Send) -> replies.Added:
     if not request.text.strip():
         raise Refusal("bad-request", "The message is empty.", "Run: teamctl send SEAT TEXT")
     answering = messages.get(call.project, request.reply_to, call.caller.seat) if request.reply_to else None
-    messages.refuse_flood(call.project, call.caller.seat)
+    if call.caller.seat is None:
+        messages.end_chatter(call.project)
+    elif to != messages.OWNER:
+        messages.count_chatter(call.project)
     if answering and answering.recipient == _name(call):
         answering.reach("acknowledged")
     return replies.Added(

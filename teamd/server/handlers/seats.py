@@ -9,7 +9,7 @@ import msgspec
 from teamd.config import agreement, editing
 from teamd.config.environment import inheritable
 from teamd.config.team import TEAM_FILE, parse_team
-from teamd.integration import repo, worktrees
+from teamd.integration import repo, slots, worktrees
 from teamd.processes import jobs
 from teamd.round import control as team_control
 from teamd.seats import control, launch, screens, sessions, signals, state, usage
@@ -67,7 +67,7 @@ def handle(call: Call, request: requests.SeatControl) -> replies.Said:
     ):
         raise Refusal("not-allowed", "A lead may release only what it holds.", "Ask: teamctl send owner TEXT")
     if request.environment and not call.caller.seat and request.action == "restart":
-        project.adopt_environment(inheritable(request.environment))
+        project.extend_environment(inheritable(request.environment))
     act = {"hold": control.hold, "release": control.release, "restart": control.restart}[request.action]
     return replies.Said(act(project, seat, call.actor.name))
 
@@ -93,6 +93,7 @@ async def enter(call: Call, request: requests.SeatEnter) -> replies.Entry:
     seat = roster.seat(project, request.name)
     async with worktrees.using(project, worktrees.of_seat(seat.name)) as worktree:
         environment = launch.identity(project, seat.name) | await repo.identity(project)
+        environment |= await slots.variables(project, worktree.name)
     entry = partial(
         replies.Entry, str(worktree.path), [*jobs.RUNNER, "exec"], str(launch.tools_folder(project.home))
     )
@@ -138,6 +139,7 @@ async def listen(call: Call, request: requests.Listen) -> bytes:
     if request.at > _newest_listener.get(key, 0):
         _newest_listener[key] = request.at
         call.store.committed.ring()
+    await call.store.write(partial(signals.listener_came, project, seat))
     while not seat.manual:
         committed = call.store.committed.next()
         if _newest_listener[key] != request.at:

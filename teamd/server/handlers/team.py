@@ -73,8 +73,10 @@ def gate_answer(call: Call, request: requests.GateAnswer) -> replies.Said:
         f"Gate {gate.id} ({gate.class_}): {gate.question}\n\n{gate.evidence}\n\n{verb.capitalize()} it?",
         f"teamctl gate {verb} {gate.id}",
     )
-    gates.answer(call.project, gate.id, request.approve, request.reason, owner)
-    return replies.Said(f"Gate {gate.id} is {'approved' if request.approve else 'rejected'}.")
+    run = gates.answer(call.project, gate.id, request.approve, request.reason, owner)
+    return replies.Said(
+        f"Gate {gate.id} is {'approved' if request.approve else 'rejected'}.", str(run.subject)
+    )
 
 
 @change(requests.Halt, OPERATOR)

@@ -5,10 +5,10 @@ from functools import partial
 
 import trio
 
-from teamd.integration import branches
+from teamd.integration import branches, light
 from teamd.seats.harnesses import HARNESSES
 from teamd.server.calls import Call
-from teamd.server.routing import SEAT, change
+from teamd.server.routing import SEAT, change, query
 from teamd.work import dispatch, items, messages, prompts, reports, roster, rounds
 from teamd.work.reports import Late
 from teamd.work.tasks import Task
@@ -44,6 +44,11 @@ def _fetch(call: Call) -> replies.Offer:
         presence.update(typed="", phase="running")
     messages.echoed(call.project, presence.name, offer.prompt)
     return offer
+
+
+@query(requests.Check, SEAT)
+async def check(call: Call, request: requests.Check) -> replies.Checked:
+    return await light.check_seat(call.project, call.seat.name, request.full)
 
 
 @change(requests.Ack, SEAT)

@@ -1,0 +1,50 @@
+"""Fetching and pushing. Nobody is there to type a password, and a remote that hangs is given up on."""
+
+from dataclasses import replace
+
+import trio
+
+from teamd.integration.git import Git
+from teamd.work.rounds import Round
+from teamproto.errors import Refusal
+
+PATIENCE = 600.0
+
+
+async def _talk(git: Git, *args: str) -> str:
+    with trio.move_on_after(PATIENCE):
+        try:
+            return await git.with_environment({"GIT_TERMINAL_PROMPT": "0"}).show(*args)
+        except Refusal as refusal:
+            raise refusal.reworded(
+                "remote-failed", str(refusal), "Check the remote, and your login to it."
+            ) from None
+    raise Refusal("remote-failed", f"git {args[0]} got no answer in ten minutes.", "Check the network.")
+
+
+async def trunk_tip(git: Git, round: Round) -> str:
+    """The trunk as it is now, fetched where it lives on a remote."""
+    if not round.remote:
+        return await git.tip(round.trunk)
+    async with round.project.locks["fetch"]:
+        quietly = (
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-auto-maintenance",
+            "--no-recurse-submodules",
+        )
+        await _talk(git, "fetch", *quietly, round.remote, f"+refs/heads/{round.trunk}:{round.trunk_ref}")
+        return await git.run("rev-parse", round.trunk_ref)
+
+
+async def branch_tip(git: Git, round: Round) -> str:
+    """Where the remote has the integration branch. Empty if it has none."""
+    return (await _talk(git, "ls-remote", round.remote, f"refs/heads/{round.branch}")).partition("\t")[0]
+
+
+async def push(git: Git, round: Round, commit: str, branch: str, replacing: str | None = None) -> None:
+    """It runs the user's `pre-push` hook: that may upload large files, or look for secrets."""
+    lease = [f"--force-with-lease=refs/heads/{branch}:{replacing}"] if replacing is not None else []
+    flags = ("--quiet", "--no-follow-tags", "--recurse-submodules=no", *lease)
+    await _talk(replace(git, hooks=True), "push", *flags, round.remote, f"{commit}:refs/heads/{branch}")
