@@ -43,11 +43,11 @@ class Project:
             text=True,
         )
 
-    def select(self, full, changed, depth=2, folder="."):
+    def select(self, full, changed, depth=2, folder=".", paths=()):
         """The commands, or None where the full check came back as it was."""
-        command = Command(full, folder, ("*",))
+        command = Command(full, folder, paths)
         selected = trio.run(select, self.root, changed, [command], depth, self.environment)
-        assert {(each.dir, each.paths) for each in selected} == {(folder, ("*",))}
+        assert {(each.dir, each.paths) for each in selected} == {(folder, paths)}
         return None if [each is command for each in selected] == [True] else selected
 
     def run(self, full, changed, depth=2, folder="."):

@@ -57,6 +57,19 @@ def test_a_conftest_that_starts_programs_may_run_any_source_but_no_test(project)
     assert chosen(project, "tests/test_cart.py") == {"cart"}
 
 
+def test_a_file_with_a_second_name_brings_back_the_full_check(project):
+    (project.root / "src/store").symlink_to("shop")
+    assert project.select(PYTEST, ["src/shop/cart.py"]) is None
+    assert chosen(project, "tests/test_cart.py") == {"cart"}
+
+
+@pytest.mark.parametrize("pattern", ["src", "src/", "./src", "src/**", "**/src/**/*.json", "*.json"])
+def test_only_what_matches_the_checks_paths_can_bring_it_back(project, pattern):
+    paths = (pattern, "tests")
+    assert project.select(PYTEST, ["tests/test_cart.py", "web/app.ts"], paths=paths)
+    assert project.select(PYTEST, ["tests/test_cart.py", "src/rates.json"], paths=paths) is None
+
+
 def test_a_rename_fails_the_importer_that_was_forgotten(project):
     project.write(
         {
@@ -198,6 +211,21 @@ def test_unittest_discovers_only_what_is_affected(project):
     assert project.run("python -m unittest discover -s unit", ["till.py"])[0]
     project.write({"till.py": "OPEN = False"})
     assert not project.run("python -m unittest discover -s unit", ["till.py"])[0]
+
+
+def test_unittest_still_runs_what_a_package_loads_by_its_own_pattern(project):
+    project.write(
+        {
+            "unit/__init__.py": "",
+            "unit/test_a.py": "import till",
+            "unit/test_b.py": "",
+            "unit/more/__init__.py": "def load_tests(it, *_): return it.discover(__path__[0], 'c*.py')",
+            "unit/more/check.py": "from till import OPEN",
+            "till.py": "",
+        }
+    )
+    passed, output = project.run("python -m unittest", ["till.py"])
+    assert not passed and "cannot import name 'OPEN'" in output
 
 
 def test_a_type_error_asks_the_full_check_once_and_its_verdict_stands(project):

@@ -83,6 +83,9 @@ def test_jest_sees_deleted_files_and_computed_names(node):
     passed, output = node.run("npm test", ["price.js"])
     assert not passed and ran(output) == {"cart", "computed"}
 
+    node.write({"jest.config.js": "module.exports = require('./base');", "base.js": "module.exports = {};"})
+    assert node.select("npm test", ["cart.js"]) is None
+    node.write({"jest.config.js": None})
     for more in ({"jest": {"coverageThreshold": {}}}, {"scripts": {"test": "jest && eslint ."}}):
         node.write({"package.json": json.dumps(manifest | more)})
         assert node.select("npm test", ["cart.js"]) is None

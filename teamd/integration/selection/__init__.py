@@ -7,7 +7,9 @@ fewer tests, and any doubt raises `Unsure`, which brings the full check back.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
+from posixpath import normpath
 
 import structlog
 import trio
@@ -42,8 +44,8 @@ async def select(
         try:
             selected += await trio.to_thread.run_sync(_narrow, change, command)
         except Exception as doubt:  # Whatever went wrong, the full check is a right answer.
-            unforeseen = not isinstance(doubt, Unsure)
-            _log.info("check not narrowed", command=command.run, reason=str(doubt), exc_info=unforeseen)
+            reason = str(doubt) if isinstance(doubt, Unsure) else repr(doubt)
+            _log.info("check not narrowed", command=command.run, reason=reason)
             selected.append(command)
     return selected
 
@@ -62,8 +64,16 @@ def _narrow(change: Change, command: Command) -> list[Command]:
 def _plan(check: Check) -> Plan:
     for ecosystem in ECOSYSTEMS:
         if ecosystem.recognises(check.call):
-            for path in check.changed:
-                if not path.endswith(ecosystem.SUFFIXES):
+            unplaced = {path for path in check.changed if not path.endswith(ecosystem.SUFFIXES)}
+            for path in unplaced:
+                if _may_match(path, check.command.paths):
                     raise Unsure(f"{path} has no place in the import graph")
+            check.changed -= unplaced
             return ecosystem.plan(check)
     raise Unsure("the test runner is not known")
+
+
+def _may_match(path: str, patterns: Sequence[str]) -> bool:
+    """True of all that git's pathspecs and globs match, and of a little more. No patterns means all files."""
+    loose = [normpath(pattern).replace("**/", "*").lstrip("/") for pattern in patterns]
+    return not patterns or any(each == "." or "\\" in each or fnmatch(path, f"{each}*") for each in loose)

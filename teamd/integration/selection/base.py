@@ -47,7 +47,12 @@ class Change:
     def files(self) -> frozenset[str]:
         """What the worktree holds, committed or not, less what git ignores."""
         listed = self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
-        return frozenset(path for path in listed if os.path.exists(f"{self.worktree}/{path}"))
+        root = os.path.realpath(self.worktree)
+        for link in (path for path in listed if os.path.islink(f"{root}/{path}")):
+            target = os.path.realpath(f"{root}/{link}") + "/"
+            if any(f"{root}/{path}/".startswith(target) for path in self.paths):
+                raise Unsure(f"the link {link} gives a changed file a second name")
+        return frozenset(path for path in listed if os.path.exists(f"{root}/{path}"))
 
 
 class Check:

@@ -22,6 +22,7 @@ _OPAQUE_IMPORTS = {"os/exec", "plugin", "go/parser", "golang.org/x/tools/go/pack
 class Package(msgspec.Struct, rename="pascal"):
     dir: str
     import_path: str
+    name: str = ""
     imports: list[str] = []
     test_imports: list[str] = []
     x_test_imports: list[str] = []
@@ -48,11 +49,15 @@ def plan(check: Check) -> Plan:
     packages = msgspec.json.Decoder(Package).decode_lines(listed)
 
     graph = Graph()
+    in_use = {name for package in packages for name in package.imports}
     for package in packages:
         if package.error or package.deps_errors:
             raise Unsure(f"go list cannot load {package.import_path}")
         graph.add(package.import_path, package.imports)
-        if any(name.endswith(SUFFIXES) for name in package.embed_files):
+        # A library that no source imports is a helper of the tests.
+        is_helper = package.name != "main" and package.import_path not in in_use
+        embeds_source = any(name.endswith(SUFFIXES) for name in package.embed_files)
+        if embeds_source or (is_helper and _OPAQUE_IMPORTS.intersection(package.imports)):
             graph.opaque.add(package.import_path)
         if package.test_go_files or package.x_test_go_files:
             test, imports = _test_of(package), package.test_imports + package.x_test_imports

@@ -53,6 +53,7 @@ def plan(check: Check) -> Plan:
     for path in sorted(path for path in check.change.files if basename(path) == "package.json"):
         if '"jest"' in (text := check.read(path)):
             settings[path] = json.dumps(json.loads(text).get("jest"))
+    # NODE_OPTIONS can name files to load, as settings do.
     settings[check.path("the command")] = " ".join([*call.variables.values(), *check.call.variables.values()])
     if found := _WHOLE_SUITE.search("\n".join(settings.values())):
         raise Unsure(f"`{found[0]}` in the runner's settings needs the whole suite")

@@ -23,6 +23,8 @@ _COMPONENTS = (".vue", ".svelte", ".astro", ".mdx")
 
 _EXTENSION = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
 _COMMENTS = r"(?:\s|/\*.*?\*/|//.*\n)*"
+_COMMENT_LINE = re.compile(r"^[ \t]*(?://.*|/\*.*?\*/|\* (?!as )(?!.*\*/).*)", re.M)
+"""Prose says `from "somewhere"` too. A comment after code is kept, since it may be inside a string."""
 _SPECIFIER = re.compile(
     rf"\b(?:from|import|(?:import|require|[mM]ock|(?:require|import)(?:Actual|Mock))(?:<.*>)?\s*\(){_COMMENTS}"
     r"""["'`]([\w@#~$./][^"'`\n]*)["'`]"""
@@ -102,6 +104,8 @@ def build(check: Check, tests: set[str], settings: Mapping[str, str]) -> Graph:
                 continue
             found = modules.find("", target) if target else []
             graph.add(path, found)
+            if path in settings and any(each in sources and each not in settings for each in found):
+                raise Unsure(f"{path} takes settings from {name}")
             # An alias of the runner's, or something that is built. Declarations do not say what runs.
             lost |= not found or bool(re.search(r"\.d\.[cm]?ts$", target or ""))
         if (source.opaque or lost) and path not in settings:
@@ -113,7 +117,7 @@ def build(check: Check, tests: set[str], settings: Mapping[str, str]) -> Graph:
 
 def _scan(content: bytes) -> Source:
     text = content.decode(errors="replace")
-    code = re.sub(r"(?m)^\s*(?://|\* ).*", "", text)  # Prose says `from "somewhere"` too.
+    code = _COMMENT_LINE.sub("", text)
     imports = frozenset(_SPECIFIER.findall(code))
     mentions = frozenset(_RELATIVE.findall(text)) - imports
     barrel = bool(re.search(r"\bexports?\b", code)) and not re.search(r"\b(function|class)\b|=>", code)

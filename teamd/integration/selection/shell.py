@@ -30,7 +30,7 @@ class Call(NamedTuple):
     def value(self, *options: str) -> str | None:
         """What the last of these options was given, as `--option X` or `--option=X`."""
         found = None
-        for word, following in zip(self.words, [*self.words[1:], ""], strict=True):
+        for word, following in zip(self.words, [*self.words[1:], ""], strict=False):
             name, equals, value = word.partition("=")
             if name in options:
                 found = value if equals else following

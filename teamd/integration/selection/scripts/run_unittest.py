@@ -17,13 +17,23 @@ class Loader(unittest.TestLoader):
     def __init__(self, files: list[str]) -> None:
         super().__init__()
         self.wanted = set(map(os.path.realpath, files))
+        self.pattern = ""
+
+    def discover(
+        self, start_dir: str, pattern: str = "test*.py", top_level_dir: str | None = None
+    ) -> unittest.TestSuite:
+        self.pattern = self.pattern or pattern
+        return super().discover(start_dir, pattern, top_level_dir)
 
     def _match_path(self, path: str, full_path: str, pattern: str) -> bool:
-        return os.path.realpath(full_path) in self.wanted and super()._match_path(path, full_path, pattern)
+        # What a `load_tests` finds by a pattern of its own was not there to choose from.
+        wanted = pattern != self.pattern or os.path.realpath(full_path) in self.wanted
+        return wanted and super()._match_path(path, full_path, pattern)
 
 
 if __name__ == "__main__":
-    sys.path[0] = os.getcwd()  # As `python -m` has it.
+    if not getattr(sys.flags, "safe_path", False):
+        sys.path[0] = os.getcwd()  # As `python -m` has it.
     split = sys.argv.index("--")
     loader = Loader(sys.argv[1:split])
     result = unittest.main(
