@@ -21,7 +21,6 @@ _REPORT_FOLDERS = {"reports", "test-reports", "test-results", "test_results", "j
 _IN_BUILD_FOLDERS = {
     "target": ("nextest/*/*.xml", "surefire-reports/TEST-*.xml", "failsafe-reports/TEST-*.xml"),
     "build": ("*.xml", "test-results/*.xml", "test-results/*/*.xml"),
-    ".vitest": ("junit/*.xml",),
 }
 _NOT_WALKED = {"node_modules", "vendor", "venv", "site-packages", "__pycache__", "fixtures", "testdata"}
 # Enough for packages/group/name/reports/junit.
@@ -34,10 +33,12 @@ _FILES_IN_A_LINE = 5
 _LONGEST_NAME = 200
 
 # `--junitxml` in PYTEST_ADDOPTS would override the project's own, and is an error under `-p no:junitxml`.
-# A plugin named in PYTEST_PLUGINS is an error once a command sets PYTHONPATH. One that pytest discovers by its
-# entry point is merely absent then. It runs in the project's Python, whichever version that is.
+# A plugin named in PYTEST_PLUGINS is an error once a command sets PYTHONPATH. One that pytest discovers by
+# its entry point is merely absent then. It runs in the project's Python, whichever version that is.
 _PLUGIN = """\
 import os
+import sys
+import zlib
 from xml.etree import ElementTree
 
 
@@ -49,7 +50,9 @@ def pytest_configure(config):
 
 class Report:
     def __init__(self, config):
-        self.path = os.path.join(os.environ["TEAMD_JUNIT"], "pytest-%d.xml" % os.getpid())
+        # A command that is run again replaces its report, so its tests count once.
+        command = zlib.crc32(repr((sys.prefix, os.getcwd(), sys.argv)).encode("utf-8"))
+        self.path = os.path.join(os.environ["TEAMD_JUNIT"], "pytest-%x.xml" % command)
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
         own = getattr(config.option, "xmlpath", None)
         self.own = own and os.path.abspath(os.path.expanduser(os.path.expandvars(own)))
@@ -72,6 +75,8 @@ class Report:
             if outcome != "passed":
                 ElementTree.SubElement(case, "failure" if outcome == "failed" else "skipped")
         try:
+            if os.path.lexists(self.path):
+                os.unlink(self.path)
             if self.own:
                 os.symlink(self.own, self.path)
             else:
