@@ -12,7 +12,7 @@ pytestmark = pytest.mark.network
 @pytest.fixture(scope="module")
 def node_modules(tmp_path_factory):
     folder = tmp_path_factory.mktemp("node")
-    packages = ["vitest@3.2.4", "jest@29.7.0", "typescript@5.9.3"]
+    packages = ["vitest@3.2.4", "jest@29.7.0", "typescript@5.9.3", "pnpm@9.15.9", "yarn@1.22.22"]
     subprocess.run(["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", *packages], check=True)
     return folder / "node_modules"
 
@@ -21,13 +21,12 @@ def node_modules(tmp_path_factory):
 def node(project, node_modules):
     (project.root / "node_modules").symlink_to(node_modules)
     project.write({".gitignore": "node_modules\n"})
+    project.environment["PATH"] += f":{node_modules}/.bin"
     return project
 
 
 def ran(output):
-    return set(
-        re.findall(r"(\w+)\.test\.[jt]s", output.partition("\n\n")[2] if output[:2] == "\n>" else output)
-    )
+    return set(re.findall(r"(?:✓|❯|PASS|FAIL) .*?(\w+)\.test\.[jt]s", output))  # noqa: RUF001
 
 
 def test_vitest_runs_what_imports_the_change_through_aliases(node):
@@ -63,6 +62,15 @@ def test_vitest_runs_what_imports_the_change_through_aliases(node):
     assert not node.run("npm test", ["src/price.ts"])[0]
     node.write({"src/price.ts": "export const = ;"})
     assert node.select("npm test", ["src/price.ts"]) is None
+
+
+@pytest.mark.parametrize("command", ["pnpm test", "yarn test", "npx vitest run --globals"])
+def test_other_ways_to_call_vitest_pass_the_filters_on(node, command):
+    files = {f"web/{name}.test.js": "test('it', () => {});" for name in ("cart", "other")}
+    manifest = json.dumps({"scripts": {"test": "vitest --run --globals"}})
+    node.write({**files, "package.json": manifest, "vitest.config.mjs": "export default { root: 'web' }"})
+    passed, output = node.run(command, ["web/cart.test.js"])
+    assert passed and ran(output) == {"cart"} and "1 passed" in output
 
 
 def test_jest_sees_deleted_files_and_computed_names(node):

@@ -64,10 +64,12 @@ def plan(check: Check) -> Plan:
     if selected == tests:
         raise Unsure("every test is affected")
     filters = [_filter(check, runner["runner"], path) for path in sorted(selected)]
-    separator = ["--"] if check.call.words[0] == "npm" else []
     if runner["runner"] == "vitest":
         filters.insert(0, "--clearScreen=false")  # Or a flag such as --silent takes a filter for its value.
-    return Plan(check.call.followed_by(*separator, *filters), _type_check(check))
+    words = check.call.words
+    if through_script:  # Without `run`, pnpm takes the options for its own. npm does so up to a `--`.
+        words = [words[0], "run", "test", *(["--"] if words[0] == "npm" else [])]
+    return Plan(check.call.text([*words, *filters]), _type_check(check))
 
 
 def _script(scripts: dict[str, str]) -> Call:
