@@ -13,7 +13,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 4
 
-test-harnesses: .venv/installed-dev .harnesses/installed
+test-harnesses: .venv/installed-dev .harnesses/installed .harnesses/conda/installed
 	$(BIN)/pytest -q -n 2 -m 'harness or network'
 
 lint: .venv/installed-dev
@@ -40,6 +40,10 @@ docs: .venv/installed
 
 .harnesses/installed: tests/harnesses/versions.txt
 	npm install --prefix .harnesses --no-package-lock --no-audit --no-fund $$(cat $<)
+	touch $@
+
+.harnesses/conda/installed:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.harnesses/conda --channel conda-forge gitea=1.25 gh go
 	touch $@
 
 .peers/installed:

@@ -49,7 +49,7 @@ def standing(round: Round) -> Standing:
     if run.state in ("stopped", "unfinished"):
         return Standing("stopped", steps.failure(run), f"teamctl round close{which}")
     if run.state == "awaiting-merge":
-        return Standing("waiting", f"{name} waits for: {run['reason']}\n{run['pull_url']}".strip())
+        return Standing("waiting", f"{name} waits for {run['reason']}\n{run['pull_url']}".strip())
     if run.state in ("starting", "aborting"):
         return Standing("moving", f"{name} is {run.state}.")
     movers = dispatch.movers(project)

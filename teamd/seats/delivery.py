@@ -125,6 +125,10 @@ async def _type(seat: Seat, task: Task) -> None:
     while line:
         await trio.sleep(pause)
         held = await box()
+        watch = observation.watch_of(now())
+        if held == "" and line != POINTER and watch and sessions.shows(watch.text, line):
+            await project.store.write(partial(_entered, seat, task))  # Just before a restart.
+            return
         if held and sessions.is_our_line(held, line, whole=True) and enters < MAX_ENTERS:
             await pane.write("\r")
             enters += 1

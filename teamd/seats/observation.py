@@ -90,7 +90,7 @@ def _changed(seat: Seat, presence: Presence, before: str) -> None:
 def _follow_turn(seat: Seat, presence: Presence, watch: Watch | None) -> None:
     activity = presence.activity
     if presence.phase == "sent" and activity in ("working", "background", "dialog", "retrying", "limit"):
-        presence.update(phase="running")
+        arrived(presence)
     if activity == "setup" or (presence.person and not presence.phase):
         turns.end(presence, Ending(excused=True))
     elif presence.phase == "running" and activity in ranking.TURN_ENDS:

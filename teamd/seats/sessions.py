@@ -150,10 +150,18 @@ async def look(project: Project, name: str) -> Sight:
     return Sight(None) if Job(project, session).ended else sight
 
 
+def _bare(text: str) -> str:
+    """A screen wraps and frames what it holds, so only letters and digits are compared."""
+    return re.sub(r"[\W_]", "", text)
+
+
 def is_our_line(draft: str, typed: str, whole: bool = False) -> bool:
-    """A box wraps and frames what it holds, so only letters and digits are compared."""
-    draft, typed = (re.sub(r"[\W_]", "", text) for text in (draft, typed))
+    draft, typed = _bare(draft), _bare(typed)
     return bool(draft) and (draft == typed if whole else typed.startswith(draft))
+
+
+def shows(screen: str, line: str) -> bool:
+    return _bare(line) in _bare(screen)
 
 
 def _take_in(seat: Seat, project: Project, session: str, sight: Sight, attached: bool, at: float) -> None:

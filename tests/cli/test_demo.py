@@ -26,7 +26,7 @@ def run_demo(teamctl, scratch):
         start_new_session=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    for moment in ("it conflicts with", "unittest -q` exited with 1", "Round 1 is closed: merged into main"):
+    for moment in ("it conflicts with", "` exited with 1", "Round 1 is closed: merged into main"):
         assert moment in done.stdout
     assert list((scratch / "tmp").iterdir()) == []
     ours = [

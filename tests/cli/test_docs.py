@@ -17,7 +17,13 @@ def test_the_team_files_in_the_docs_are_valid():
     examples = [
         block for page in PAGES for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL)
     ]
-    teams = [parse_team(block.encode()) for block in examples if "seats:" in block]
+    seats = "seats: {ann: {role: builder, harness: claude}}"
+    whole = [
+        block if "seats:" in block else block + seats
+        for block in examples
+        if not block.startswith("working:")
+    ]
+    teams = [parse_team(block.encode()) for block in whole]
     assert teams and all(team.seats for team in teams)
 
 

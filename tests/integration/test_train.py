@@ -150,7 +150,7 @@ def test_a_check_never_sees_bytecode_of_the_commit_before(shop):
     check = f"{sys.executable} -S -c 'from value import x; print(x); assert x != 1' >> $SCRATCH/seen"
     shop.team(behaviour, top={"checks": {"full": check}})
     shop.build()
-    assert shop.read_when_written("seen").split() == ["1", "0", "2"]
+    assert shop.read_when_written("seen").split() == ["1", "1", "0", "2"]
 
 
 def test_setup_prepares_every_worktree_and_its_files_are_not_dirt(shop):

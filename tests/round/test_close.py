@@ -75,7 +75,7 @@ def test_the_close_is_refused_while_an_item_is_in_flight(shop):
     shop.seat("joe").take()
 
     error = shop.refused("round", "close")
-    assert (error["code"], error["guard"]) == ("items-in-flight", "in_flight == 0")
+    assert (error["code"], error["guard"]) == ("items-in-flight", "in_flight == 0 && changes.awaited == 0")
     assert shop.refused("round", "start")["code"] == "round-open"
 
 
