@@ -5,12 +5,8 @@ from teamproto.text import table
 
 
 def usage_table(usage: Usage, margin: str = "") -> str:
-    return table(usage_rows(usage), margin)
-
-
-def usage_rows(usage: Usage) -> list[tuple[str, str, str, str]]:
     spends = {**usage.seats, **{f"item {id}": spend for id, spend in usage.items.items()}}
-    return [
+    rows = [
         (
             name,
             f"{each.input_tokens:,} in",
@@ -19,3 +15,4 @@ def usage_rows(usage: Usage) -> list[tuple[str, str, str, str]]:
         )
         for name, each in spends.items()
     ]
+    return table(rows, margin)

@@ -1,5 +1,6 @@
 """Fetching and pushing. Nobody is there to type a password, and a remote that hangs is given up on."""
 
+import re
 from dataclasses import replace
 
 import trio
@@ -11,13 +12,26 @@ from teamproto.errors import Refusal
 PATIENCE = 600.0
 
 
+async def address(git: Git, remote: str) -> str:
+    """Empty where there is no such remote."""
+    return (
+        (await git.attempt("config", "--get", f"remote.{remote}.url")).stdout.decode(errors="replace").strip()
+    )
+
+
+def usual_forge(url: str) -> str:
+    return "github" if re.search(r"[/@]github\.com[:/]", url) else "git" if url else "none"
+
+
 async def _talk(git: Git, *args: str) -> str:
     with trio.move_on_after(PATIENCE):
         try:
             return await git.with_environment({"GIT_TERMINAL_PROMPT": "0"}).show(*args)
         except Refusal as refusal:
             raise refusal.reworded(
-                "remote-failed", str(refusal), "Check the remote, and your login to it."
+                "remote-failed",
+                str(refusal),
+                "Check the remote and your login, or work locally with `forge: none`.",
             ) from None
     raise Refusal("remote-failed", f"git {args[0]} got no answer in ten minutes.", "Check the network.")
 

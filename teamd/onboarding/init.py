@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from teamd.config.team import TEAM_FILE, Command, Seat, parse_team
+from teamd.integration import remote
 from teamd.onboarding.agents import find_agents, staff
 from teamd.onboarding.checkout import open_checkout
 from teamd.onboarding.projects import plan
@@ -52,7 +53,8 @@ async def initialise(folder: str, environment: Mapping[str, str], trunk: str | N
             f"Fill in checks.full in {TEAM_FILE}."
         )
 
-    source = render(_readable(git.folder.name).strip() or "project", trunk, work, seated).encode()
+    forge = remote.usual_forge(await remote.address(git, "origin"))
+    source = render(_readable(git.folder.name).strip() or "project", trunk, forge, work, seated).encode()
     try:
         team = parse_team(source)
     except Refusal as refusal:

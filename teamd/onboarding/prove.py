@@ -3,13 +3,14 @@
 import signal
 import tempfile
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import trio
 
 from teamd.config.team import TEAM_FILE, Command, Team, parse_team
+from teamd.integration import setup, slots
 from teamd.integration.git import Git
 from teamd.onboarding.checkout import open_checkout
 from teamd.onboarding.shell import run_shell
@@ -18,7 +19,7 @@ from teamproto.text import indented, one_line
 
 Progress = Callable[[str], None]
 
-_TEAM_FILE_KEYS = {"setup": "setup", "check": "setup or checks.full"}
+_TEAM_FILE_KEYS = {"setup": "setup", "teardown": "teardown", "check": "setup or checks.full"}
 """Where to look when a stage fails: a check also fails for what set-up left out."""
 
 
@@ -92,15 +93,22 @@ def _read_team(root: Path) -> Team:
 
 
 async def _prove(git: Git, team: Team, commit: str, progress: Progress) -> Proof:
-    async with _throwaway_worktree(git, commit) as worktree:
-        steps = [
-            await _step(worktree, stage, command, team, progress)
-            for stage, commands in (("setup", team.setup), ("check", team.full))
-            for command in commands
-        ]
-        status = await worktree.show(
-            "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"
-        )
+    async with _throwaway_worktree(git, commit) as bare:
+        worktree = bare.with_environment(slots.of_slot(0, team, git.environment, git.folder, bare.folder))
+        await setup.copy_in(worktree, git.folder, team.copy)
+        try:
+            steps = [
+                await _step(worktree, stage, command, team, progress)
+                for stage, commands in (("setup", team.setup), ("check", team.full))
+                for command in commands
+            ]
+            status = await worktree.show(
+                "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"
+            )
+        finally:
+            for command in team.teardown:
+                with trio.CancelScope(shield=True), suppress(Refusal):
+                    await _step(worktree, "teardown", command, team, progress)
     entries = status.split("\0")[:-1]
     return Proof(
         team.trunk,

@@ -12,6 +12,7 @@ from teamd.onboarding.agents import Staff
 from teamd.onboarding.projects import Plan
 
 _HEADER = "# Keep this file in git. A change takes effect after `teamctl agree`; `teamctl prove` tries it.\n"
+_FORGE = "\n# The close pushes to origin, and merges there. Or: gitea, or none to keep it all local.\n"
 _SETUP = "\n# Prepares each worktree, and runs again in every round.\n"
 _CHECKS = "\n# Nothing reaches the trunk unless this passes.\n"
 _NO_CHECKS = """
@@ -23,8 +24,10 @@ _ONE_LAB = "\n# One lab: another seat reviews. Remove this once a seat is from a
 _SEATS = "\n# Harnesses: claude, codex, gemini, opencode, command, manual. A seat may name its `model`.\n"
 
 
-def render(project: str, trunk: str, plan: Plan, staff: Staff) -> str:
+def render(project: str, trunk: str, forge: str, plan: Plan, staff: Staff) -> str:
     parts = [_HEADER, _yaml(project=project, trunk=trunk)]
+    if forge != "none":
+        parts += [_FORGE, _yaml(forge=forge)]
     if plan.setup:
         parts += [_SETUP, _yaml(setup=_commands(plan.setup))]
     parts += [_CHECKS, _yaml(checks={"full": _commands(plan.checks)})] if plan.checks else [_NO_CHECKS]

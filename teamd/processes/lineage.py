@@ -40,12 +40,10 @@ def ancestry(pid: int) -> Iterator[int]:
     """`pid`, its parent, and so on up. Raises `psutil.Error` if the line breaks on the way."""
     while pid > 1:
         yield pid
-        with suppress(
-            psutil.AccessDenied
-        ):  # Another user's process is none of ours, and nor are its parents.
+        try:
             pid = psutil.Process(pid).ppid()
-            continue
-        return
+        except psutil.AccessDenied:  # Another user's process is none of ours, and nor are its parents.
+            return
 
 
 async def stop_descendants(pid: int, born: float) -> None:

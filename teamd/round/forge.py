@@ -65,7 +65,7 @@ def _facts(run: Run) -> dict[str, Any]:
 
 async def connect(run: Run) -> Forge:
     round, git = rounds.of(run), await repo.open_git(run.project)
-    url = await git.run("config", "--get", f"remote.{round.remote}.url")
+    url = await remote.address(git, round.remote)
     return FORGES[round.forge](run.project.team.forge, url, run.project.environment)
 
 

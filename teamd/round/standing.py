@@ -111,9 +111,14 @@ def standing(round: Round) -> Standing:
 
 
 def _warnings(round: Round) -> list[str]:
-    unpushed = round.run["unpushed"]
-    ahead = f"{round.trunk} has {counted(unpushed, 'commit')} that {round.remote} lacks. They will ship too."
-    return [*([ahead] if unpushed else []), *control.warnings(round.project)] if round.state == "open" else []
+    run = round.run
+    ahead = f"{round.trunk} has {counted(run['unpushed'], 'commit')} that {round.remote} lacks"
+    found = [
+        run["unpushed"] and f"{ahead}. They will ship too.",
+        run["forge_fault"] and f"The close will need the forge: {run['forge_fault']}",
+        *control.warnings(round.project),
+    ]
+    return list(filter(None, found)) if round.state == "open" else []
 
 
 def brief(round: Round) -> replies.RoundBrief:

@@ -15,6 +15,7 @@ from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
 from teamd.integration import merges, remote, repo, worktrees
 from teamd.integration.git import Git
+from teamd.round import forge
 from teamd.seats import control
 from teamd.staffing.judges import Author, uncovered
 from teamd.store import events
@@ -68,12 +69,8 @@ async def look(project: Project, environment: dict[str, str]) -> Ground:
         "for-each-ref", "--format=%(refname)", "refs/heads/teamd", "refs/remotes/*/teamd/*/*"
     )
     last = max(map(int, re.findall(r"/teamd/r(\d{1,9})/", branches)), default=0)
-    url = (await git.attempt("config", "--get", f"remote.{team.forge.remote}.url")).stdout.decode(
-        errors="replace"
-    )
-    kind = team.forge.kind
-    if kind == "auto":
-        kind = "github" if re.search(r"[/@]github\.com[:/]", url) else "git" if url else "none"
+    url = await remote.address(git, team.forge.remote)
+    kind = remote.usual_forge(url) if team.forge.kind == "auto" else team.forge.kind
     if kind != "none" and not url:
         raise Refusal(
             "no-remote",
@@ -182,6 +179,11 @@ async def prepare(run: Run) -> Outcome:
         await git.move(round.branch, cut, "")
     if round.parent:
         return Outcome()
+    if round.forge:  # A missing login should show now, and not in the morning.
+        try:
+            await (await forge.connect(run)).find_pull(round.branch, round.trunk)
+        except Refusal as refusal:
+            await project.store.write(partial(run.assign, forge_fault=f"{refusal} {refusal.problem.fix}"))
     async with worktrees.using(project, worktrees.TRAIN, cut) as train:  # A broken set-up fails once, here.
         await train.reset(cut)
         await train.set_up()

@@ -1,7 +1,7 @@
 """Getting a prompt into an interactive program.
 
 A new conversation gets it as an argument. A running one gets it through the CLI's own channel: the hook
-that ends its last turn, a hook that waits to wake it, or its queue. Typing is the last resort. It is one
+that ends its last turn, or a hook that waits to wake it. Typing is the last resort. It is one
 plain line, into an input box that was just seen empty, and Enter follows only once the box is seen to hold
 that line and nothing else.
 """
@@ -12,7 +12,6 @@ from functools import partial
 import trio
 
 from teamd.config.team import Seat
-from teamd.integration import worktrees
 from teamd.seats import launch, observation, sessions
 from teamd.seats.harnesses import HARNESSES
 from teamd.seats.observation import POINTER
@@ -77,26 +76,9 @@ async def deliver(seat: Seat, task: Task, turn: str) -> bool:
 
 
 async def _send(seat: Seat, task: Task) -> None:
-    project, harness = task.project, HARNESSES[seat.harness]
-
-    def now() -> Presence:
-        return roster.presence(project, seat.name)
-
-    if harness.listens and not now().phase:
+    if HARNESSES[seat.harness].listens and not roster.presence(task.project, seat.name).phase:
         await trio.sleep(LISTENER_PATIENCE)
-    conversation = now().conversation
-    if (
-        conversation
-        and harness.push(conversation, "")
-        and (text := await project.store.write(lambda: claim(seat, now())))
-    ):
-        short = text if len(text.encode()) <= sessions.MAX_PROMPT_IN_ARGV and "\0" not in text else POINTER
-        worktree = worktrees.path_of(project, worktrees.of_seat(seat.name))
-        argv = harness.push(conversation, short) or []
-        await trio.run_process(
-            argv, cwd=worktree, env=project.environment, capture_stdout=True, capture_stderr=True, check=False
-        )
-    elif seat.host != "terminal":
+    if seat.host != "terminal":
         await _type(seat, task)
 
 

@@ -6,7 +6,7 @@ share one transaction and one sync; each has a savepoint, so a refused one takes
 """
 
 import sqlite3
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -80,6 +80,14 @@ class Store:
         """Change rows. Returns the id of an inserted one."""
         assert self._transaction, "changes go through Store.write"
         return self.execute(sql, values).lastrowid or 0
+
+    def update(self, table: str, columns: Mapping[str, object], **key: object) -> None:
+        """The names are the code's own; only the values may come from outside."""
+        assigned, found = (
+            ", ".join(f"{name} = ?" for name in columns),
+            " AND ".join(f"{name} = ?" for name in key),
+        )
+        self.run(f"UPDATE {table} SET {assigned} WHERE {found}", *columns.values(), *key.values())
 
     def defer(self, key: Hashable, work: Callable[[], None]) -> None:
         """Run `work` at the end of the current change and as part of it, once however often it is asked."""

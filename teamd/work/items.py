@@ -159,13 +159,7 @@ def update(project: Project, number: int, **columns: Any) -> None:
     for name, check in (("title", _checked_title), ("role", _checked_role)):
         if name in columns:
             columns[name] = check(columns[name])
-    assignments = ", ".join(f"{name} = ?" for name in columns)
-    project.store.run(
-        f"UPDATE items SET {assignments} WHERE project = ? AND number = ?",
-        *columns.values(),
-        project.id,
-        number,
-    )
+    project.store.update("items", columns, project=project.id, number=number)
     project.stir()
 
 

@@ -43,8 +43,7 @@ class Message:
     text: str
 
     def update(self, **columns: object) -> None:
-        assignments = ", ".join(f"{name} = ?" for name in columns)
-        self.project.store.run(f"UPDATE messages SET {assignments} WHERE id = ?", *columns.values(), self.id)
+        self.project.store.update("messages", columns, id=self.id)
 
     def reach(self, receipt: str, **columns: object) -> None:
         """A receipt never goes down this way."""

@@ -64,8 +64,7 @@ class Presence:
     drained: bool
 
     def update(self, **columns: object) -> None:
-        assignments = ", ".join(f"{column} = ?" for column in columns)
-        self.project.store.run(f"UPDATE seats SET {assignments} WHERE id = ?", *columns.values(), self.id)
+        self.project.store.update("seats", columns, id=self.id)
         vars(self).update(columns)
 
     def emit(self, kind: str, **data: object) -> None:

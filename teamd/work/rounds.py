@@ -41,9 +41,7 @@ class Round:
         return f"{self.remote}/{self.trunk}" if self.remote else self.trunk
 
     def update(self, **columns: object) -> None:
-        assignments = ", ".join(f"{name} = ?" for name in columns)
-        query = f"UPDATE rounds SET {assignments} WHERE project = ? AND number = ?"
-        self.project.store.run(query, *columns.values(), self.project.id, self.number)
+        self.project.store.update("rounds", columns, project=self.project.id, number=self.number)
 
     @property
     def trunk_ref(self) -> str:

@@ -53,8 +53,7 @@ class Task:
         return runs.load(self.project, self.run)
 
     def update(self, **columns: object) -> None:
-        assignments = ", ".join(f"{name} = ?" for name in columns)
-        self.project.store.run(f"UPDATE tasks SET {assignments} WHERE id = ?", *columns.values(), self.id)
+        self.project.store.update("tasks", columns, id=self.id)
         self.project.stir()
 
     def emit(self, kind: str, **data: Any) -> None:

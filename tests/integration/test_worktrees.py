@@ -27,6 +27,21 @@ def test_each_worktree_has_its_own_slot_ports_and_copied_files_and_is_torn_down(
     assert ".env" not in shop.files()
 
 
+def test_prove_gives_its_worktree_the_same(shop):
+    shop.commit(".gitignore", ".env")
+    (shop.root / ".env").write_text("KEY=1")
+    checks = {"full": 'test -e .env && test "$DB" = shop_0'}
+    shop.write_team(
+        {"ann": bot()},
+        checks=checks,
+        env={"DB": "shop_$TEAMD_SLOT"},
+        copy=[".env"],
+        teardown="touch $SCRATCH/down",
+    )
+    shop.ok("prove")
+    assert (shop.scratch / "down").exists()
+
+
 def test_a_file_that_git_does_not_ignore_is_not_copied(shop):
     (shop.root / ".env").write_text("KEY=1")
     shop.team(top={"copy": [".env"]})

@@ -124,6 +124,7 @@ def test_silent_ci_a_forge_that_is_down_and_a_missing_login_each_stop_the_close_
     token = shop.env.pop("GITEA_TOKEN")
     team(shop, ci_timeout="1s", forge_poll="1s")
     shop.build()
+    assert "GITEA_TOKEN" in shop.ok("round", "show")["warnings"][0]
     assert "GITEA_TOKEN" in shop.refused("round", "close")["message"] and shop.steps()["pr"] == "failed"
 
     shop.env["GITEA_TOKEN"] = token

@@ -63,6 +63,11 @@ def test_a_trunk_that_moves_on_the_remote_is_merged_in_and_a_squash_is_one_commi
     ]
 
 
+def test_init_says_in_the_team_file_that_the_close_will_push(shop, origin):
+    shop.ok("init")
+    assert "\nforge: git\n" in (shop.root / ".teamd/team.yaml").read_text()
+
+
 def test_unpushed_commits_are_warned_of_and_shown_at_the_gate(shop, origin):
     shop.commit("local.txt", "not pushed")
     shop.team()

@@ -30,6 +30,7 @@ vars:
   docs_commit: string
   docs_files: list
   strays: list       # commits on the integration branch that came by no item
+  forge_fault: string  # why the forge could not be reached at the start
   pushed: list
   pull: int
   pull_url: string

@@ -161,10 +161,6 @@ class Harness(ABC):
         """How a hook says `text` at this moment. None where it cannot."""
         return None
 
-    def push(self, conversation: str, text: str) -> list[str] | None:
-        """A command of the program's own that gives `text` to its idle, interactive session."""
-        return None
-
     def read_usage(self, transcript: Path) -> Usage | None:
         """Of an interactive conversation so far."""
         return None

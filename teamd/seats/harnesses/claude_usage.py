@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from teamd.seats.harnesses.base import Usage
-from teamd.seats.harnesses.output import Event, parse_event, text_at
+from teamd.seats.harnesses.output import Event, amount, parse_event, text_at
 
 
 def add_result(usage: Usage | None, result: Event) -> Usage | None:
@@ -17,9 +17,10 @@ def add_result(usage: Usage | None, result: Event) -> Usage | None:
     for used in by_model.values() if isinstance(by_model, dict) else ():
         before = usage or Usage()
         usage = Usage(
-            before.input + int(_sum(used, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")),
-            before.output + int(_sum(used, "outputTokens")),
-            (before.cost or 0) + _sum(used, "costUSD"),
+            before.input
+            + int(amount(used, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")),
+            before.output + int(amount(used, "outputTokens")),
+            (before.cost or 0) + amount(used, "costUSD"),
         )
     return usage
 
@@ -33,8 +34,8 @@ def of_conversation(transcript: Path) -> Usage | None:
         return None
     inputs = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     return Usage(
-        sum(int(_sum(used, *inputs)) for used in replies.values()),
-        sum(int(_sum(used, "output_tokens")) for used in replies.values()),
+        sum(int(amount(used, *inputs)) for used in replies.values()),
+        sum(int(amount(used, "output_tokens")) for used in replies.values()),
     )
 
 
@@ -44,8 +45,3 @@ def _replies(path: Path) -> Iterator[Event]:
             match parse_event(line) if b'"usage"' in line else None:
                 case {"type": "assistant", "message": dict(reply)}:
                     yield reply
-
-
-def _sum(counts: object, *keys: str) -> float:
-    values = map(counts.get, keys) if isinstance(counts, dict) else ()
-    return sum(value for value in values if isinstance(value, int | float) and 0 < value < 2**53)

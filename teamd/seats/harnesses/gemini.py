@@ -24,13 +24,20 @@ from teamd.seats.harnesses.base import Harness, Launch, Moment, Reply, Result, S
 from teamd.seats.harnesses.gemini_home import User, make_home, repository_of
 from teamd.seats.harnesses.gemini_transcript import (
     SUBAGENT_TOOL,
-    count,
     is_delegating,
     just_compacted,
     last_error,
     total_usage,
 )
-from teamd.seats.harnesses.output import Event, brief, conversation_at, parse_event, read_turn, text_at
+from teamd.seats.harnesses.output import (
+    Event,
+    amount,
+    brief,
+    conversation_at,
+    parse_event,
+    read_turn,
+    text_at,
+)
 from teamd.seats.harnesses.toml import toml
 
 _SETTINGS = {
@@ -202,7 +209,8 @@ def _usage(result: Event) -> Usage | None:
         return None
     # Its `output_tokens` leaves out thinking.
     return Usage(
-        count(stats, "input_tokens"), max(0, count(stats, "total_tokens") - count(stats, "input_tokens"))
+        int(amount(stats, "input_tokens")),
+        max(0, int(amount(stats, "total_tokens")) - int(amount(stats, "input_tokens"))),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from teamd.seats.harnesses.base import Usage
-from teamd.seats.harnesses.output import Event, parse_event, text_at
+from teamd.seats.harnesses.output import Event, amount, parse_event, text_at
 
 SUBAGENT_TOOL = "invoke_agent"
 
@@ -60,14 +60,9 @@ def total_usage(transcript: Path) -> Usage | None:
     if not tokens:
         return None
     return Usage(
-        sum(count(each, "input") + count(each, "tool") for each in tokens),
-        sum(count(each, "output") + count(each, "thoughts") for each in tokens),
+        sum(int(amount(each, "input", "tool")) for each in tokens),
+        sum(int(amount(each, "output", "thoughts")) for each in tokens),
     )
-
-
-def count(counts: Event, key: str) -> int:
-    value = counts.get(key)
-    return value if isinstance(value, int) and value > 0 else 0
 
 
 def _before(hook: Event) -> Iterator[Event]:

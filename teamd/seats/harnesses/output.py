@@ -54,6 +54,12 @@ def text_at(value: object, *keys: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def amount(counts: object, *keys: str) -> float:
+    """The sum of the tokens or dollars under these keys. Anything else there counts for nothing."""
+    values = map(counts.get, keys) if isinstance(counts, dict) else ()
+    return sum(value for value in values if isinstance(value, int | float) and 0 < value < 2**53)
+
+
 def conversation_at(event: Event, key: str) -> str | None:
     found = text_at(event, key)
     return found if _CONVERSATION_ID.fullmatch(found) else None
