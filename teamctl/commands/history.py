@@ -2,6 +2,7 @@
 
 import gc
 import time
+from typing import Literal
 
 import click
 import msgspec
@@ -49,10 +50,19 @@ def _word(value: object) -> str:
 
 @click.command("report")
 @click.argument("round", required=False)
+@click.option("--day", metavar="DAY", help="A day's report instead: today, yesterday or YYYY-MM-DD.")
+@click.option(
+    "--format", type=click.Choice(["text", "markdown", "html"]), default="text", help="Text by default."
+)
 @json_option
-def report_command(round: str | None) -> None:
-    """Print the report of a round: by default the open one, or else the last."""
-    report = call(requests.Report(round), replies.Report)
+def report_command(round: str | None, day: str | None, format: Literal["text", "markdown", "html"]) -> None:
+    """Print the report of a round: by default the open one, or else the last.
+
+    For a page with a timeline of the seats: teamctl report --format html > report.html
+    """
+    if round is not None and day is not None:
+        raise click.UsageError("Give a round or --day, not both.")
+    report = call(requests.Report(round, day, format), replies.Report)
     show(report, report.text)
 
 

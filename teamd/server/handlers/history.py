@@ -1,12 +1,17 @@
 """The event log and reports."""
 
+import msgspec
+import trio
+
 from teamd.config.projects import parse_number
-from teamd.round import report
+from teamd.round.report import days, gather
+from teamd.round.report.formats import FORMATS
 from teamd.server.calls import Call
 from teamd.server.routing import query
 from teamd.store import events
 from teamd.work import items, rounds
 from teamproto import replies, requests
+from teamproto.errors import Refusal
 
 PAGE = 2000
 
@@ -26,6 +31,14 @@ async def log(call: Call, request: requests.Log) -> replies.Events:
 
 
 @query(requests.Report)
-def show_report(call: Call, request: requests.Report) -> replies.Report:
-    round = rounds.get(call.project, None if request.round is None else parse_number(request.round))
-    return replies.Report(str(round.number), report.text(round))
+async def show_report(call: Call, request: requests.Report) -> replies.Report:
+    project = call.project
+    if request.day is None:
+        number = None if request.round is None else parse_number(request.round)
+        report = gather.of_round(rounds.get(project, number))
+    elif request.round is None:
+        report = gather.of_day(project, days.parse(request.day, call.store.clock.now()))
+    else:
+        raise Refusal("bad-request", "A report is of a round or of a day.", "Leave out one of them.")
+    text = await trio.to_thread.run_sync(FORMATS[request.format].render, report)
+    return replies.Report(report.round, text, msgspec.to_builtins(report))
