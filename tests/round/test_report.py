@@ -49,7 +49,7 @@ class Office:
             lambda: engine.fire(start.start(self.project, ground, False, None, "test").run, "done")
         )
 
-    async def effect(self, name, **args):
+    async def effect(self, name, /, **args):
         await self.write(lambda: registry.INSTANT[name](rounds.get(self.project).run, **args))
 
     async def add(self, title="An item", by="operator"):
