@@ -173,6 +173,10 @@ class Repository:
     def forbid_merge_commits(self):
         self.api("PATCH", has_pull_requests=True, allow_merge_commits=False, default_merge_style="squash")
 
+    def rename(self):
+        """`url` and `push_url` keep the old name, which redirects."""
+        self.path = f"/repos/{self.api('PATCH', name=self.path.rpartition('/')[2] + '-new')['full_name']}"
+
     def post_status(self, commit, state, context="ci", description="", url=""):
         """`state` is `pending`, `success`, `failure` or `error`."""
         fields = {"state": state, "context": context, "description": description, "target_url": url}

@@ -2,5 +2,6 @@
 
 from teamd.connectors.forges.base import Forge
 from teamd.connectors.forges.gitea import Gitea
+from teamd.connectors.forges.github import GitHub
 
-FORGES: dict[str, type[Forge]] = {"gitea": Gitea}
+FORGES: dict[str, type[Forge]] = {"gitea": Gitea, "github": GitHub}

@@ -56,6 +56,9 @@ class Forge(ABC):
     async def read_pull(self, number: int) -> Pull: ...
 
     @abstractmethod
+    async def close_pull(self, number: int) -> None: ...
+
+    @abstractmethod
     async def read_ci(self, commit: str) -> Ci: ...
 
     @abstractmethod

@@ -9,7 +9,7 @@ import trio
 from msgspec import Struct
 
 from teamd.connectors.forges.base import Pull, Unavailable
-from teamd.connectors.forges.replies import REQUEST_SECONDS, Reply
+from teamd.connectors.forges.replies import REQUEST_SECONDS, Reply, untrusted
 from teamd.connectors.forges.rest import (
     STYLES,
     Comment,
@@ -17,6 +17,7 @@ from teamd.connectors.forges.rest import (
     PullData,
     RestForge,
     Review,
+    cannot_rebase,
     forbidden_method,
     segment,
 )
@@ -80,7 +81,7 @@ class Gitea(RestForge):
         try:
             trust = await trio.to_thread.run_sync(_trust, authorities)
         except OSError as error:
-            raise _untrusted(f"The certificates in {authorities} cannot be read: {error}") from None
+            raise untrusted(f"The certificates in {authorities} cannot be read: {error}") from None
         import httpx
 
         headers = {"Authorization": f"token {token}", "Accept": "application/json"}
@@ -92,10 +93,8 @@ class Gitea(RestForge):
             raise Unavailable(f"{site} did not answer in {REQUEST_SECONDS} seconds.") from None
         except httpx.RequestError as error:
             cause = f"{site} cannot be reached: {str(error).replace(token, '***') or type(error).__name__}"
-            raise (_untrusted if "CERTIFICATE_VERIFY_FAILED" in cause else Unavailable)(cause) from None
-        # Gitea quotes a token that it rejects.
-        body = response.content if response.is_success else response.content.replace(token.encode(), b"***")
-        return Reply(site, response.status_code, dict(response.headers), body)
+            raise (untrusted if "CERTIFICATE_VERIFY_FAILED" in cause else Unavailable)(cause) from None
+        return Reply(site, response.status_code, dict(response.headers), response.content).without(token)
 
     def has_next_page(self, reply: Reply) -> bool:
         """Only an empty page is sure: some lists have no `Link`, and the server may lower `limit`."""
@@ -152,6 +151,8 @@ class Gitea(RestForge):
             raise reply.refusal()
         if "out of date" in said:
             return "the forge to catch up with a push"
+        if (reply.status, said, method) == (409, "", "rebase"):
+            raise cannot_rebase(pull)
         if "try again later" in said or not said:
             return "the forge to find that it merges without a conflict"
         return f"the trunk's protection: {reply.message}"
@@ -173,12 +174,4 @@ async def _follow(
         "bad-forge-address",
         f"The forge redirects to {moved.scheme}://{moved.netloc.decode()}, and the token was not sent on.",
         "If that is the forge, give it as the forge's `url` in .teamd/team.yaml, then: teamctl agree",
-    )
-
-
-def _untrusted(cause: str) -> Refusal:
-    return Refusal(
-        "forge-untrusted",
-        cause,
-        "Export SSL_CERT_FILE as the file of the authority that signed for the forge.",
     )

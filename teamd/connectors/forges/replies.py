@@ -1,8 +1,9 @@
 """A forge's HTTP reply, and what it means on any forge."""
 
 import contextlib
+import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple, TypeVar
 
@@ -50,6 +51,10 @@ class Reply(NamedTuple):
     def summary(self) -> str:
         return f"{self.site} answered {self.status}" + (f": {self.message}" if self.message else ".")
 
+    def without(self, *tokens: str) -> "Reply":
+        """An error may quote the token that it rejects."""
+        return self if self.ok else self._replace(body=redacted(self.body, tokens))
+
     def refusal(self) -> Refusal:
         return Refusal("forge-refused", self.summary, "Mend what it names, then: teamctl round close")
 
@@ -86,6 +91,20 @@ class Reply(NamedTuple):
         # By the forge's own clock, since ours may differ.
         now = _instant(self.headers.get("date", "")) or time.time()
         return None if until is None else max(until - now, 1.0)
+
+
+def redacted(text: bytes, tokens: Iterable[str]) -> bytes:
+    for token in filter(None, map(str.strip, tokens)):
+        text = text.replace(os.fsencode(token), b"***")
+    return text
+
+
+def untrusted(cause: str) -> Refusal:
+    return Refusal(
+        "forge-untrusted",
+        cause,
+        "Export SSL_CERT_FILE as the file of the authority that signed for the forge.",
+    )
 
 
 def _instant(http_date: str) -> float | None:

@@ -38,7 +38,6 @@ class PullData(Struct):
     merged_at: str | None = None
     merge_commit_sha: str | None = None
     draft: bool = False
-    mergeable: bool | None = None
     mergeable_state: str = "unknown"
 
     @property
@@ -110,6 +109,8 @@ STYLES = {"merge-commit": "merge", "squash": "squash", "rebase": "rebase"}
 _PASSED = ("success", "skipped", "neutral", "warning")
 _FAILED = ("failure", "error", "cancelled", "timed_out", "startup_failure", "stale")
 _LONGEST_REPORT = 4000
+_LONGEST_TITLE, _LONGEST_BODY = 255, 65535
+"""The most that both forges take."""
 
 
 def reported(name: str, state: str, words: str | None, url: str | None) -> Ci:
@@ -137,6 +138,14 @@ def forbidden_method(method: str, allowed: Iterable[str] = ()) -> Refusal:
         "merge-method-forbidden",
         f"The repository does not allow the method in the `merge` setting, {method}.",
         f"Set {choices} under `settings` in .teamd/team.yaml, then: teamctl agree",
+    )
+
+
+def cannot_rebase(pull: PullData) -> Refusal:
+    return Refusal(
+        "cannot-rebase",
+        f"The `merge` setting is rebase, and {pull.html_url} does not rebase without a conflict.",
+        "Set `merge: merge-commit` or `merge: squash` in .teamd/team.yaml, then: teamctl agree",
     )
 
 
@@ -191,7 +200,7 @@ class RestForge(Forge):
     def checked(self, reply: Reply) -> Reply:
         if reply.status == 403:
             raise Refusal("forge-login", f"The login may not do this. {reply.summary}", self.login_mend)
-        if reply.status == 404:
+        if reply.status == 404 or (reply.status == 422 and "No commit found" in reply.message):
             raise Refusal(
                 "forge-not-found",
                 f"{self.address} lacks what was asked for, or the login may not see it. {reply.summary}",
@@ -225,7 +234,12 @@ class RestForge(Forge):
         return [each async for page in self.pages(path, read, **query) for each in page]
 
     async def open_pull(self, branch: str, trunk: str, title: str, body: str) -> Pull:
-        payload: Payload = {"head": branch, "base": trunk, "title": title[:250], "body": body[:65000]}
+        payload: Payload = {
+            "head": branch,
+            "base": trunk,
+            "title": title[:_LONGEST_TITLE],
+            "body": body[:_LONGEST_BODY],
+        }
         reply = await self.call("POST", "/pulls", payload)
         # An earlier try may have opened it, and its reply been lost.
         found = await self.find_pull(branch, trunk) if reply.status in (409, 422) else None
@@ -235,6 +249,9 @@ class RestForge(Forge):
 
     async def read_pull(self, number: int) -> Pull:
         return await self.described(await self.get(f"/pulls/{number}", PullData))
+
+    async def close_pull(self, number: int) -> None:
+        self.checked(await self.call("PATCH", f"/pulls/{number}", {"state": "closed"}))
 
     async def described(self, pull: PullData) -> Pull:
         state: Literal["merged", "closed"] = "merged" if pull.merged_at else "closed"
