@@ -96,14 +96,18 @@ async def _watch(agreed: list[Project], seen: dict[int, bytes], projects: Projec
         await projects.store.write(notice)
         if not (watched := folders()):
             return
+        first = True  # An edit that is made while the watch starts shows as no change.
         async for changes in watchfiles.awatch(
             *watched,
+            yield_on_timeout=True,
             recursive=False,
             step=WATCH_STEP_MS,
             stop_event=stop,
             watch_filter=lambda _, path: ".teamd" in path,
         ):
-            await projects.store.write(notice)
+            if changes or first:
+                await projects.store.write(notice)
+            first = False
             if any(path.endswith(".teamd") for _, path in changes):
                 break
     except Exception:  # Out of watches, say. `status` reads the file itself, so it stays right.

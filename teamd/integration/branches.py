@@ -6,7 +6,8 @@ from functools import partial
 from teamd.config.projects import Project
 from teamd.flow import reconciler, registry
 from teamd.flow.registry import Outcome
-from teamd.integration import merges, rebuild, worktrees
+from teamd.integration import merges, rebuild, repo, worktrees
+from teamd.integration.git import Git
 from teamd.integration.worktrees import Worktree
 from teamd.work import messages, rounds, tasks
 from teamd.work.tasks import Task
@@ -36,7 +37,7 @@ async def check_out(project: Project, task: int) -> Outcome:
 async def _starting_point(worktree: Worktree, task: Task) -> str:
     git = worktree.git
     if existing := task.branch and await git.resolve(f"refs/heads/{task.branch}"):
-        return existing
+        return await _without_others(git, task, existing) if task.kind == "fix" else existing
     if task.start:
         return task.start
     run = task.load_run()
@@ -47,6 +48,24 @@ async def _starting_point(worktree: Worktree, task: Task) -> str:
         with suppress(merges.Conflict):
             return await rebuild.own_work(git, tip, earlier, str(task.item))
     return tip
+
+
+async def _without_others(git: Git, task: Task, head: str) -> str:
+    """A branch that holds work which was taken out of the round would meet the same conflict for ever."""
+    round = rounds.of(task.load_run())
+    tip = await git.tip(round.branch)
+    if not await merges.foreign_landings(git, head, tip, round.trunk_ref):
+        return head
+    ref = await repo.keep(git, f"item-{task.item}", head)
+    try:
+        return await rebuild.own_work(git, tip, head, str(task.item))
+    except merges.Conflict:
+        text = (
+            f"Your branch held work that was taken out of the round, so it starts again from {round.branch}. "
+            f"Do not merge the old one, {ref}: cherry-pick your own commits from it."
+        )
+        await task.project.store.write(partial(messages.tell, task.project, task.seat, text, about=task.id))
+        return tip
 
 
 def _checked_out(task: Task, fault: str | None) -> None:

@@ -47,7 +47,7 @@ async def spans(item: Item) -> list[Span]:
         tips = (await _existing(git, f"refs/heads/{round.branch}", round.run["tip"]))[:1]
         trunks = await _existing(git, round.run["base"], round.trunk_ref)
     # Of a branch that has since been rebuilt or aborted.
-    foreign = await _existing(git, await merges.foreign_landing(git, head, *tips, *trunks))
+    foreign = (await merges.foreign_landings(git, head, *tips, *trunks))[:1]
     landed = await _existing(git, item.run["landed"])
     if landed and item.state != "closed" and not await git.contains(landed[0], head):
         landed = []  # An earlier attempt's.

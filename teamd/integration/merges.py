@@ -68,11 +68,17 @@ async def news(git: Git, head: str, tip: str) -> News:
     return News(bool(parents), any(line.count(" ") > 1 for line in parents))
 
 
-async def foreign_landing(git: Git, head: str, *known: str) -> str:
-    """The latest landing that `head` holds and `known` do not: one of an aborted or rebuilt round."""
-    return await git.run(
-        "rev-list", "-1", "--topo-order", "--merges", f"--grep=^{TRAILER}: ", head, "--not", *known
+async def foreign_landings(git: Git, head: str, *known: str) -> list[str]:
+    """Those that `head` holds and `known` do not, latest first: of an aborted or rebuilt round."""
+    found = await git.run(
+        "rev-list", "--topo-order", "--merges", f"--grep=^{TRAILER}: ", head, "--not", *known
     )
+    return found.split()
+
+
+async def latest(git: Git, commits: list[str]) -> list[str]:
+    """Those that none of the others contains."""
+    return (await git.run("merge-base", "--independent", *commits)).split()
 
 
 async def replay(git: Git, onto: str, base: str, head: str) -> str:
@@ -84,14 +90,29 @@ async def replay(git: Git, onto: str, base: str, head: str) -> str:
     if any(len(ids) != 2 for ids in history):
         history = [[head, await git.run("merge-base", base, head)]]
     for original, parent in history:
-        # merge-tree finds the base by itself before git 2.40, so give both sides that one as their parent.
-        root = await commit(git, f"{parent}^{{tree}}", [], "base")
-        sides = [await commit(git, f"{side}^{{tree}}", [root], "side") for side in (onto, original)]
-        shown = await git.run(
-            "rev-list", "-1", "--no-commit-header", "--format=%an%x1f%ae%x1f%aI%x1f%B", original
-        )
-        *author, message = shown.split("\x1f", 3)
-        names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
-        as_author = git.with_environment(dict(zip(names, author, strict=True)))
-        onto = await commit(as_author, await merged_tree(git, *sides), [onto], message.strip())
+        onto = await _copy(git, onto, parent, original)
     return onto
+
+
+async def replay_without(git: Git, onto: str, head: str, left_out: list[str]) -> str:
+    """Copy onto `onto` what `head` has from neither `onto` nor the commits `left_out`, which it contains."""
+    shared = (await git.run("merge-base", "--all", onto, head)).split()
+    base, *others = await latest(git, [*left_out, *shared])
+    if not others:
+        return await replay(git, onto, base, head)
+    for other in others:
+        base = await commit(git, await merged_tree(git, base, other), [base, other], "base")
+    return await _copy(git, onto, base, head)
+
+
+async def _copy(git: Git, onto: str, parent: str, original: str) -> str:
+    # merge-tree finds the base by itself before git 2.40, so give both sides that one as their parent.
+    root = await commit(git, f"{parent}^{{tree}}", [], "base")
+    sides = [await commit(git, f"{side}^{{tree}}", [root], "side") for side in (onto, original)]
+    shown = await git.run(
+        "rev-list", "-1", "--no-commit-header", "--format=%an%x1f%ae%x1f%aI%x1f%B", original
+    )
+    *author, message = shown.split("\x1f", 3)
+    names = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
+    as_author = git.with_environment(dict(zip(names, author, strict=True)))
+    return await commit(as_author, await merged_tree(git, *sides), [onto], message.strip())

@@ -30,15 +30,16 @@ async def without(
         removed = None if onto else [landing.parents[1] for landing in history if landing.what in out]
         tip = onto or history[first].parents[0]
         for landing in history[first:]:
-            if landing.what in out or landing.what == "trunk":  # The freeze merges the trunk again.
+            if landing.what in out or (onto and landing.what == "trunk"):
                 continue
             try:
                 tip = await _land_again(git, tip, landing, removed)
             except Conflict as conflict:
                 if not landing.what:
                     raise
-                displaced[landing.what] = str(conflict)
-                break
+                if landing.what != "trunk":  # The freeze merges that again.
+                    displaced[landing.what] = str(conflict)
+                    break
         else:
             return Rebuilt(tip, displaced)
 
@@ -57,10 +58,12 @@ async def own_work(git: Git, tip: str, head: str, item: str) -> str:
 
     A branch from an aborted or rebuilt round holds other items' commits, which must not ride in with it.
     """
-    foreign = await merges.foreign_landing(git, head, tip)
+    foreign = await merges.foreign_landings(git, head, tip)
     if not foreign:
         return head
-    own = [landing.parents for landing in await merges.landings(git, foreign, tip) if landing.what == item]
-    for base, end in (*own, (foreign, head)):
-        tip = await merges.replay(git, tip, base, end)
-    return tip
+    onto = tip
+    for end in reversed(await merges.latest(git, foreign)):
+        for landing in await merges.landings(git, end, tip):
+            if landing.what == item:
+                onto = await merges.replay(git, onto, *landing.parents)
+    return await merges.replay_without(git, onto, head, foreign)

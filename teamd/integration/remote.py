@@ -38,23 +38,26 @@ async def _talk(git: Git, *args: str) -> str:
 
 async def trunk_tip(git: Git, round: Round) -> str:
     """The trunk as it is now, fetched where it lives on a remote."""
-    if not round.remote:
-        return await git.tip(round.trunk)
+    return await fetch(git, round, round.trunk) if round.remote else await git.tip(round.trunk)
+
+
+async def fetch(git: Git, round: Round, branch: str) -> str:
+    ref = f"refs/remotes/{round.remote}/{branch}"
+    quietly = (
+        "--quiet",
+        "--no-tags",
+        "--no-write-fetch-head",
+        "--no-auto-maintenance",
+        "--no-recurse-submodules",
+    )
     async with round.project.locks["fetch"]:
-        quietly = (
-            "--quiet",
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--no-auto-maintenance",
-            "--no-recurse-submodules",
-        )
-        await _talk(git, "fetch", *quietly, round.remote, f"+refs/heads/{round.trunk}:{round.trunk_ref}")
-        return await git.run("rev-parse", round.trunk_ref)
+        await _talk(git, "fetch", *quietly, round.remote, f"+refs/heads/{branch}:{ref}")
+        return await git.run("rev-parse", ref)
 
 
-async def branch_tip(git: Git, round: Round) -> str:
-    """Where the remote has the integration branch. Empty if it has none."""
-    return (await _talk(git, "ls-remote", round.remote, f"refs/heads/{round.branch}")).partition("\t")[0]
+async def branch_tip(git: Git, remote: str, branch: str) -> str:
+    """Where the remote has it. Empty if it has none."""
+    return (await _talk(git, "ls-remote", remote, f"refs/heads/{branch}")).partition("\t")[0]
 
 
 async def push(git: Git, round: Round, commit: str, branch: str, replacing: str | None = None) -> None:

@@ -83,7 +83,7 @@ class _Track:
             )
         if failure := await light.known_failure(self.project, self.git, entry.commit):
             return Outcome("red", reason="its own `teamctl check --full` is red", evidence=failure)
-        if news.landings and await merges.foreign_landing(self.git, entry.commit, self.tip, round.trunk_ref):
+        if news.landings and await merges.foreign_landings(self.git, entry.commit, self.tip, round.trunk_ref):
             self._foreign.add(entry)
         return None
 

@@ -23,13 +23,14 @@ from teamd.flow.runs import Run
 from teamd.integration import checks, merges, repo, setup, slots
 from teamd.integration.checks import Failure
 from teamd.integration.git import Git
-from teamd.work import rounds
+from teamd.work import messages, rounds
 from teamproto.errors import Refusal
 
 TRAIN = "train"
 INSTALL = "install"
 HOURLY = "hourly"
 _UNFINISHED = "unfinished"
+_FORGE_LOGINS = ("GITEA_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 
 def of_seat(name: str) -> str:
@@ -103,7 +104,12 @@ class Worktree:
         self._save_readiness()
 
     async def environment(self) -> dict[str, str]:
-        return {**self.git.environment, **await slots.variables(self.project, self.name)}
+        """With the forge's login, a seat or the code that it wrote could merge its own pull request."""
+        found = {**self.git.environment, **await slots.variables(self.project, self.name)}
+        if self.name != INSTALL and (round := rounds.find(self.project)) and round.forge:
+            logins = (*_FORGE_LOGINS, self.project.team.forge.token_env)
+            return {name: value for name, value in found.items() if name not in logins}
+        return found
 
     async def run(
         self, commands: Iterable[Command], purpose: str, extra: Mapping[str, str] = {}
@@ -152,9 +158,11 @@ class Worktree:
         return None
 
     async def tear_down(self) -> None:
-        """Undo what set-up made outside the worktree. A failure is in the log, and stops nothing."""
+        """Undo what set-up made outside the worktree. A failure stops nothing."""
         if self._readiness.set_up_for and self.project.team.teardown:
-            await self.run(self.project.team.teardown, "teardown")
+            if failure := await self.run(self.project.team.teardown, "teardown"):
+                text = f"The teardown of {self.path.name} failed: {failure.reason}\n{failure.evidence}"
+                await self.project.store.write(lambda: messages.tell_owner(self.project, text))
             self._readiness.set_up_for = ""
             self._save_readiness()
 

@@ -6,6 +6,7 @@ from teamd.config import agreement
 from teamd.config.projects import Project
 from teamd.flow import engine, intents
 from teamd.processes import jobs
+from teamd.round.report import daily
 from teamd.seats import control as seat_control
 from teamd.seats import tmux, turns
 from teamd.store import timers
@@ -44,6 +45,8 @@ def agree(project: Project, root: Path, source: bytes, agreed_by: str) -> None:
     for seat in seats.values():
         seat_control.revive(project, seat)
     items.retry_stalled(project)
+    if rounds.find(project):
+        daily.arm(project)
     project.stir()
 
 

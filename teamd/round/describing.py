@@ -81,7 +81,9 @@ async def describe(run: Run) -> Outcome:
 @registry.instant("merge.ask")
 def _ask(run: Run) -> None:
     round = rounds.of(run)
-    question = f"Merge {round.name} ({counted(len(_shipped(run)), 'item')}) into {round.trunk_name}?"
+    shipped = _shipped(run)
+    what = f"item {shipped[0].number}: {shipped[0].title}" if round.parent and shipped else ""
+    question = f"Merge {round.name} ({what or counted(len(shipped), 'item')}) into {round.trunk_name}?"
     number = gates.ask(run, question, run["evidence"])
     run.assign(evidence="")
     messages.tell(run.project, messages.OWNER, f"Gate {number} waits for you: {question}")

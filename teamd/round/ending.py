@@ -8,7 +8,7 @@ from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
 from teamd.integration import worktrees
 from teamd.processes import jobs
-from teamd.round import freeze, mends, steps
+from teamd.round import forge, freeze, mends, steps
 from teamd.seats import control, sessions
 from teamd.work import items, roster, rounds
 
@@ -28,6 +28,8 @@ def _return_items(run: Run) -> None:
 async def _tidy(run: Run) -> Outcome:
     """A turn that is still running may be the lead's, which is waiting for this very close."""
     project, aborting = run.project, run.state == "aborting"
+    if run["pull"] and not run["merged"]:
+        await forge.withdraw(run)
     if run["merged"] and not rounds.of(run).parent:
         await freeze.catch_up(run)
     if rounds.of(run).parent or any(
@@ -56,8 +58,16 @@ async def _tidy(run: Run) -> Outcome:
 
 @registry.instant("round.end")
 def _end(run: Run) -> None:
-    rounds.of(run).update(ended=True)
+    round = rounds.of(run)
+    round.update(ended=True)
     steps.reset(run, unfinished_only=True)
     mends.retire(run)
-    for item in mends.unfinished(run):
-        items.update(run.project, item.number, mend=False)
+    own = items.in_round(round)
+    for item in own:
+        if item.mend:
+            items.update(run.project, item.number, mend=False)
+    if round.parent and not any(item.state == "closed" and not item.run["raised"] for item in own):
+        for change in rounds.live(run.project):
+            if round.number in change.run["stacked"]:
+                reason = f"it is built on {round.name}, which was not merged"
+                engine.attempt(change.run, "abort", OPERATOR, reason=reason)

@@ -4,6 +4,7 @@ Each looks before it acts, so a restart or a retry repeats neither a push nor a 
 """
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial, wraps
 from typing import Any, TypeVar
 
@@ -14,9 +15,11 @@ from teamd.connectors.forges.base import Forge, Pull, Unavailable
 from teamd.flow import registry
 from teamd.flow.registry import Outcome
 from teamd.flow.runs import Run
-from teamd.integration import remote, repo, worktrees
+from teamd.integration import merges, remote, repo, worktrees
+from teamd.integration.git import Git
 from teamd.round import describing
-from teamd.work import rounds
+from teamd.work import messages, rounds
+from teamd.work.rounds import Round
 from teamproto.durations import format_duration
 from teamproto.errors import Refusal
 
@@ -26,6 +29,7 @@ Effect = Callable[[Run], Awaitable[Outcome]]
 POLLS_BEFORE_RETRY = 20
 """A close that an outage has stopped starts again by itself after this many `forge-poll`s."""
 LONGEST_RETRY_AFTER = 300.0
+LAST_LOOK = 10.0
 
 
 def patient(effect: Effect) -> Effect:
@@ -85,11 +89,65 @@ async def news(run: Run, forge: Forge) -> Outcome | None:
     if pull.state == "closed":
         return Outcome("failed", reason=f"{pull.url} was closed without being merged", evidence="")
     if pull.head != run["tip"]:
-        if await remote.branch_tip(await repo.open_git(run.project), round) != run["tip"]:
-            return Outcome("failed", reason=f"someone else has pushed to {round.branch}", evidence="")
+        if (
+            await remote.branch_tip(await repo.open_git(run.project), round.remote, round.branch)
+            != run["tip"]
+        ):
+            return _pushed_by_another(round)
     elif pull.changes_requested:
         return Outcome("red", reason=f"changes were requested on {pull.url}", evidence=pull.changes_requested)
     return None
+
+
+def _pushed_by_another(round: Round) -> Outcome:
+    mend = "The next close takes their commits in, and has them reviewed."
+    return Outcome("failed", reason=f"someone else has pushed to {round.branch}", evidence=mend)
+
+
+async def take_in_pushes(git: Git, run: Run) -> None:
+    """What someone else has added to the round's branch on the remote, such as a suggestion."""
+    round = rounds.of(run)
+    if not round.remote or await remote.branch_tip(git, round.remote, round.branch) in ("", *run["pushed"]):
+        return
+    there, tip = await remote.fetch(git, round, round.branch), await git.tip(round.branch)
+    if not await git.contains(tip, there):
+        ours = [each for each in run["pushed"] if await git.contains(there, each)]
+        both = there if ours[-1:] == [tip] else ""
+        if ours and not both:  # The branch has moved here too, and may have been rebuilt.
+            with suppress(merges.Conflict):
+                both = await merges.replay_without(git, tip, there, ours)
+        if not both:
+            raise Refusal(
+                "diverged",
+                f"What someone else pushed to {round.remote}/{round.branch} does not apply to this round.",
+                f"Merge it into {round.branch} yourself, or delete it there.",
+            )
+        await repo.advance(git, round.branch, both, tip)
+    await run.project.store.write(partial(run.assign, pushed=[*run["pushed"], there]))
+
+
+async def withdraw(run: Run) -> None:
+    """Nobody should merge the pull request of a round that has ended without it."""
+    try:
+        forge = await connect(run)
+        pull = await forge.read_pull(run["pull"])
+        if pull.state == "open":
+            await forge.close_pull(pull.number)
+        text = f"{pull.url} was merged before {rounds.of(run).name} ended." if pull.state == "merged" else ""
+    except Refusal as refusal:
+        text = f"Close {run['pull_url']} yourself: it must not be merged, and teamd could not. {refusal}"
+    if text:
+        await run.project.store.write(partial(messages.tell_owner, run.project, text))
+
+
+async def refuse_if_merged(round: Round) -> None:
+    """The last look at the forge may be a `forge-poll` old. One that is down must not stop the owner."""
+    run, pull = round.run, None
+    if run["pull"] and not run["merged"] and round.state not in rounds.ENDED:
+        with trio.move_on_after(LAST_LOOK), suppress(Refusal):
+            pull = await (await connect(run)).read_pull(run["pull"])
+    if pull and pull.state == "merged":
+        raise Refusal("shipped", f"{pull.url} has been merged.", "Add an item that undoes it.")
 
 
 @registry.slow("forge.push")
@@ -97,12 +155,13 @@ async def news(run: Run, forge: Forge) -> Outcome | None:
 async def push(run: Run) -> Outcome:
     round, tip = rounds.of(run), run["tip"]
     async with worktrees.using(run.project, worktrees.TRAIN) as worktree:
-        there = await remote.branch_tip(worktree.git, round)
+        there = await remote.branch_tip(worktree.git, round.remote, round.branch)
         if there != tip:
+            if there and there not in run["pushed"]:
+                return _pushed_by_another(round)
             await worktree.reset(tip)
-            ours = there in run["pushed"] or not there
             await run.project.store.write(partial(run.assign, pushed=[*run["pushed"], tip]))
-            await remote.push(worktree.git, round, tip, round.branch, there if ours else None)
+            await remote.push(worktree.git, round, tip, round.branch, there)
     return Outcome()
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from teamd.config.projects import Project
@@ -13,11 +14,13 @@ from teamd.flow.runs import Run
 from teamd.integration import merges, rebuild, remote, repo, worktrees
 from teamd.integration.git import Git
 from teamd.integration.merges import Conflict
-from teamd.round import forge
+from teamd.round import forge, hourly
 from teamd.work import items, rounds
 from teamd.work.rounds import Round
 from teamproto.errors import Refusal
 
+SQUASHED = "Teamd-Squashed"
+"""The trailer by which a squash, which has no second parent, can be told after a restart."""
 _POSITIONS = re.compile(rb"^(index |@@ ).*$", re.MULTILINE)
 
 
@@ -33,8 +36,11 @@ async def take_out_cancelled(project: Project, round: int) -> Outcome:
     """While the round is open. The freeze would do it too, but others would build on it until then."""
     async with project.locks[worktrees.TRAIN]:
         git, its = await repo.open_git(project), rounds.get(project, round)
-        await _take_out(git, its, its.run["base"], await git.tip(its.branch), ["cancelled"])
-    return Outcome()
+        tip = await git.tip(its.branch)
+        rebuilt = await _take_out(git, its, its.run["base"], tip, ["cancelled"])
+        # What stays has been checked only together with what went.
+        unchecked = not await git.contains(tip, rebuilt)
+    return Outcome(then=partial(hourly.ask_now, project, round)) if unchecked else Outcome()
 
 
 async def catch_up(run: Run) -> None:
@@ -59,14 +65,19 @@ async def _merge_trunk(git: Git, round: Round, tip: str, trunk: str) -> str:
 @registry.slow("round.freeze")
 @forge.patient
 async def freeze(run: Run) -> Outcome:
-    round = rounds.of(run)
-    if run["pull"]:
+    round, git = rounds.of(run), await repo.open_git(run.project)
+    unmoved = bool(run["diff"]) and await git.tip(round.branch) == run["tip"]
+    if run["pull"] and unmoved:
         pull = await (await forge.connect(run)).read_pull(run["pull"])
-        if (pull.state, pull.head) == ("merged", await (await repo.open_git(run.project)).tip(round.branch)):
+        # Someone may have added to it there.
+        latest = pull.head == run["tip"] or (pull.head not in run["pushed"] and run["tip"] in run["pushed"])
+        if pull.state == "merged" and latest:
             return await forge.merged_there(run, pull)
     async with run.project.locks[worktrees.TRAIN]:
-        git = await repo.open_git(run.project)
         trunk = await remote.trunk_tip(git, round)
+        if unmoved and (merged := await already_merged(git, run, trunk)):
+            return Outcome("merged", merged=merged)
+        await forge.take_in_pushes(git, run)
         tip = await _take_out(
             git, round, trunk, await git.tip(round.branch), (*items.UNFINISHED, "cancelled")
         )
@@ -79,6 +90,15 @@ async def freeze(run: Run) -> Outcome:
                 evidence=f"Run `git merge {trunk}`, keep both sides' changes, and commit.",
             )
         return Outcome(**await identify(git, run, trunk, tip))
+
+
+async def already_merged(git: Git, run: Run, trunk: str) -> str:
+    """Before a restart, or by someone else."""
+    tip = run["tip"]
+    if await git.contains(trunk, tip):
+        since = await git.run("rev-list", "--ancestry-path", "--topo-order", f"{tip}..{trunk}")
+        return since.rsplit("\n", 1)[-1] or str(tip)
+    return await git.run("rev-list", "-1", f"--grep=^{SQUASHED}: {tip}$", f"{run['base']}..{trunk}")
 
 
 def checks_id(run: Run) -> str:

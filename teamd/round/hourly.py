@@ -21,7 +21,9 @@ TITLE = "Mend the integration branch, which fails the full suite"
 
 @registry.instant("hourly.arm")
 def _arm(run: Run) -> None:
-    if (interval := run.project.team.settings["hourly_suite"]) and not rounds.of(run).parent:
+    """Under pr-per-change there is no tip to watch: each change runs the suite before it merges."""
+    interval = run.project.team.settings["hourly_suite"]
+    if interval and not rounds.of(run).parent and not run["per_change"]:
         timers.arm(run.project.store, run.project.id, interval, "hourly", run.subject)
 
 
@@ -33,6 +35,12 @@ def _due(project: Project, timer: timers.Timer) -> None:
     _arm(round.run)
     if round.state == "open" and project.team.full and intents.pending(project, round.run_id) is None:
         intents.intend(project, "hourly.pass", round.run_id, on_mend=False)
+
+
+def ask_now(project: Project, number: int) -> None:
+    round = rounds.get(project, number)
+    if round.state == "open" and project.team.full and not round.parent:
+        intents.intend(project, "hourly.pass", round.run_id, on_mend=True)
 
 
 @registry.slow("hourly.pass")

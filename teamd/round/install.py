@@ -13,7 +13,7 @@ from teamd.integration import checks, worktrees
 from teamd.integration.worktrees import Worktree
 from teamd.processes.jobs import Job
 from teamd.round import versions
-from teamd.work import messages
+from teamd.work import messages, rounds
 from teamproto.errors import Refusal
 
 RETRY_AFTER = 1.0
@@ -43,6 +43,7 @@ async def install(run: Run) -> Outcome:
                     f"{built} was installed, but {running or 'nothing that names a version'} is what runs"
                 )
                 return Outcome("red", reason=reason, evidence="")
+            return Outcome(installed=built)
     return Outcome()
 
 
@@ -69,8 +70,9 @@ async def _refuse_downgrade(run: Run, worktree: Worktree) -> Outcome | None:
     if team.versions is None:
         return None
     built, running = await _built(run, worktree), await _version(worktree, team.versions.running)
+    running = running or rounds.last_merged(run.project, "installed")  # It may be down for a moment.
     allowed = not team.settings["forward_only_install"] or run["rollback"] == f"{running} to {built}"
-    if running is None or allowed or versions.compare(built, running) >= 0:
+    if not running or allowed or versions.compare(built, running) >= 0:
         return None
     return Outcome(
         "failed",

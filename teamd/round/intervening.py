@@ -3,6 +3,7 @@
 from teamd.config.projects import Project
 from teamd.flow import engine, intents
 from teamd.flow.engine import Actor
+from teamd.round import forge
 from teamd.work import items, rounds
 from teamd.work.items import Item
 from teamd.work.rounds import Round
@@ -21,6 +22,11 @@ def _refuse_shipped(item: Item) -> None:
             f"Item {item.number} has shipped.",
             f"Add an item, or run: teamctl item reopen {item.number}",
         )
+
+
+async def look_at_forge(item: Item) -> None:
+    if round := _unshipped_round(item):
+        await forge.refuse_if_merged(round)
 
 
 def revise(item: Item, actor: Actor, reason: str) -> None:
@@ -60,7 +66,7 @@ def drop(project: Project, item: Item, actor: Actor, reason: str) -> tuple[list[
         )
     effect = None
     for round in (rounds.get(project, number) for number in sorted(touched)):
-        if round.parent:
+        if round.parent and any(each.round == round.number and not each.run["raised"] for each in dropped):
             engine.fire(round.run, "abort", actor, reason="its item was dropped", evidence="")
         elif round.state == "open":
             effect = intents.intend(project, "round.take-out", round=round.number)

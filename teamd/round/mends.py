@@ -25,11 +25,13 @@ def unfinished(run: Run) -> list[Item]:
 @registry.fact("mends")
 def _mends(run: Run) -> dict[str, int]:
     found = unfinished(run)
-    raised = [item for item in items.in_round(rounds.of(run)) if item.run["raised"]]
     return {
         "unfinished": len(found),
+        "unstarted": sum(item.state == "open" for item in found),
         "waiting": sum(item.state == "open" and not item.run["raised"] for item in found),
-        "cancelled": not found and bool(raised) and raised[-1].state == "cancelled",
+        "cancelled": not found
+        and bool(run["fix"])
+        and items.get(run.project, run["fix"]).state == "cancelled",
     }
 
 
@@ -40,7 +42,13 @@ def _add_fix(run: Run) -> None:
     number = items.add_mend(
         round, _TITLES.get(run["step"], f"Make the {run['step']} step pass"), f"{cause}\n\n{run['evidence']}"
     )
+    run.assign(fix=number)
     messages.tell_lead(run.project, f"{cause} Item {number} mends it, and then the close starts again.")
+
+
+@registry.instant("round.forget-fix")
+def _forget_fix(run: Run) -> None:
+    run.assign(fix=0)
 
 
 @registry.instant("round.retire-fixes")

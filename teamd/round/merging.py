@@ -8,13 +8,10 @@ from teamd.flow.runs import Run
 from teamd.integration import merges, remote, repo, worktrees
 from teamd.integration.git import Git
 from teamd.round import describing, forge
-from teamd.round.freeze import checks_id
+from teamd.round.freeze import SQUASHED, already_merged, checks_id
 from teamd.work import rounds
 from teamd.work.rounds import Round
 from teamproto.errors import Refusal
-
-SQUASHED = "Teamd-Squashed"
-"""The trailer by which a squash, which has no second parent, can be told after a restart."""
 
 
 @registry.slow("merge.land")
@@ -27,7 +24,7 @@ async def land(run: Run) -> Outcome:
     if client and (happened := await forge.news(run, client)):
         return happened
     trunk = await remote.trunk_tip(git, round)
-    if merged := await _already_merged(git, run, trunk):
+    if merged := await already_merged(git, run, trunk):
         return Outcome("merged", merged=merged)
     if method == "external":
         return Outcome("waiting", reason=f"someone to merge {run['pull_url'] or round.branch}")
@@ -51,15 +48,6 @@ async def land(run: Run) -> Outcome:
             raise
         return await land(run)
     return Outcome("merged", merged=merged)
-
-
-async def _already_merged(git: Git, run: Run, trunk: str) -> str:
-    """Before a restart, or by someone else."""
-    tip = run["tip"]
-    if await git.contains(trunk, tip):
-        since = await git.run("rev-list", "--ancestry-path", "--topo-order", f"{tip}..{trunk}")
-        return since.rsplit("\n", 1)[-1] or str(tip)
-    return await git.run("rev-list", "-1", f"--grep=^{SQUASHED}: {tip}$", f"{run['base']}..{trunk}")
 
 
 async def _move_trunk(git: Git, round: Round, merged: str, trunk: str) -> None:

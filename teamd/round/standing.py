@@ -61,6 +61,14 @@ def standing(round: Round) -> Standing:
                 f"{name} is open, and a red suite stops its merges: {round.red}",
                 "teamctl round clear --reason TEXT",
             )
+        if run["rejected"] and round.parent:
+            return Standing(
+                "idle",
+                f"{name} is open again, after your rejection.",
+                f"teamctl item revise, or round close{which}",
+            )
+        if earlier := [str(each.number) for each in rounds.live(project) if each.number in run["stacked"]]:
+            return Standing("waiting", f"{name} is proposed once change {', '.join(earlier)} has merged.")
         if changes := [
             standing(each)
             for each in rounds.live(project)
@@ -107,7 +115,8 @@ def standing(round: Round) -> Standing:
             f"The {run['step']} of {name.lower()} waits for {seat}.",
             f"teamctl seat exec {seat} -- teamctl next",
         )
-    return Standing("moving", f"{name} is closing: {run['step']}.")
+    where = f" {run['pull_url']}" if run.state == "awaiting-ci" else ""
+    return Standing("moving", f"{name} is closing: {run['step']}.{where}")
 
 
 def _warnings(round: Round) -> list[str]:

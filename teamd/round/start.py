@@ -77,6 +77,12 @@ async def look(project: Project, environment: dict[str, str]) -> Ground:
             f"There is no remote named {team.forge.remote!r}.",
             f"Add it, or change `forge` in {TEAM_FILE}.",
         )
+    if kind != "none" and not await remote.branch_tip(git, team.forge.remote, team.trunk):
+        raise Refusal(
+            "no-trunk",
+            f"The close would merge on {team.forge.remote}, which has no branch {team.trunk!r}.",
+            f"Run `git push {team.forge.remote} {team.trunk}`, or work locally with `forge: none`.",
+        )
     if kind in ("none", "git") and team.settings["merge"] == "rebase":
         raise Refusal(
             "no-forge", "`merge: rebase` needs a forge with pull requests.", f"Change it in {TEAM_FILE}."
@@ -139,28 +145,43 @@ def create(project: Project, number: int, parent: Round | None, record: dict[str
     return round
 
 
-async def _cut(git: Git, round: Round) -> tuple[str, str]:
-    """What the round counts as the trunk's, and where its integration branch starts."""
-    run, base = round.run, await remote.trunk_tip(git, round)
-    others = [rounds.get(round.project, number).branch for number in run["stacked"]]
-    if round.remote and not round.parent and not run["per_change"]:
-        others.append(round.trunk)  # What the owner has committed and not pushed.
-    start = base
-    for branch in others:
-        head = await git.tip(branch)
-        if await git.contains(head, start):
-            start = head
-        elif not await git.contains(start, head):
-            try:
-                start = await merges.commit(
-                    git, await merges.merged_tree(git, head, start), [head, start], f"Merge {branch}"
-                )
-            except merges.Conflict as conflict:
-                fix = "Merge them yourself, or let the earlier one ship first."
-                raise Refusal(
-                    "diverged", f"{branch} conflicts with {round.trunk_name} in {conflict}.", fix
-                ) from None
-    return start if round.parent else base, start
+async def _cut(git: Git, round: Round) -> dict[str, Any]:
+    """`base` is what the round counts as the trunk's, and `cut` is where its integration branch starts."""
+    run = round.run
+    try:
+        base = await remote.trunk_tip(git, round)
+    except Refusal:
+        if not round.parent:
+            raise
+        base = await git.run("rev-parse", round.trunk_ref)  # An outage must not cost the item an attempt.
+    if round.parent:
+        for number in run["stacked"]:
+            base = await _add(git, round, base, rounds.get(round.project, number).branch)
+    if round.parent or not round.remote or run["per_change"]:
+        return {"base": base, "cut": base}
+    # What the owner has committed and not pushed, less what an earlier round has squashed or rebased.
+    cut = await _add(git, round, base, round.trunk, rounds.last_merged(round.project, "local"))
+    unpushed = int(await git.run("rev-list", "--count", "--no-merges", f"{base}..{cut}"))
+    local = await git.tip(round.trunk) if unpushed else ""
+    return {"base": base, "cut": cut, "unpushed": unpushed, "local": local}
+
+
+async def _add(git: Git, round: Round, start: str, branch: str, shipped: str = "") -> str:
+    head = await git.tip(branch)
+    if await git.contains(head, start):
+        return head
+    if await git.contains(start, head):
+        return start
+    try:
+        copied = shipped and await git.resolve(shipped) and not await git.contains(start, shipped)
+        if copied and await git.contains(head, shipped):
+            return await merges.replay_without(git, start, head, [shipped])
+        return await merges.commit(
+            git, await merges.merged_tree(git, head, start), [head, start], f"Merge {branch}"
+        )
+    except merges.Conflict as conflict:
+        fix = "Merge them yourself, or let the earlier one ship first."
+        raise Refusal("diverged", f"{branch} conflicts with {round.trunk_name} in {conflict}.", fix) from None
 
 
 @registry.slow("round.prepare")
@@ -169,11 +190,7 @@ async def prepare(run: Run) -> Outcome:
     await repo.identity(project, afresh=not round.parent)
     git = await repo.open_git(project)
     if not run["cut"]:
-        base, cut = await _cut(git, round)
-        unpushed = (
-            0 if round.parent else int(await git.run("rev-list", "--count", "--no-merges", f"{base}..{cut}"))
-        )
-        await project.store.write(partial(run.assign, base=base, cut=cut, unpushed=unpushed))
+        await project.store.write(partial(run.assign, **await _cut(git, round)))
     cut = run["cut"]
     if await git.resolve(f"refs/heads/{round.branch}") is None:
         await git.move(round.branch, cut, "")

@@ -14,13 +14,10 @@ from teamd.integration import worktrees
 from teamd.seats.harnesses import HARNESSES
 from teamd.seats.harnesses.base import Launch, Turn
 from teamd.staffing.roles import standing_rules
-from teamd.work import roster, rounds, tasks
+from teamd.work import roster, tasks
 from teamd.work.roster import Presence
 from teamd.work.tasks import Task
 from teamproto import places
-
-_FORGE_LOGINS = ("GITEA_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN")
-"""With one of these, a seat could merge its own pull request."""
 
 
 def tools_folder(home: Path) -> Path:
@@ -125,14 +122,7 @@ async def prepare(task: Task) -> tuple[Path, Mapping[str, str]]:
             await worktree.try_set_up()  # If its branch has broken the set-up, the seat can mend that.
     if tasks.get(task.project, task.id).state == "ended" or task.seat not in task.project.team.seats:
         raise Moot
-    logins = (
-        (*_FORGE_LOGINS, task.project.team.forge.token_env)
-        if any(each.forge for each in rounds.live(task.project))
-        else ()
-    )
-    return worktree.path, {
-        name: value for name, value in (await worktree.environment()).items() if name not in logins
-    }
+    return worktree.path, await worktree.environment()
 
 
 def began(seat: Seat, presence: Presence, task: Task | None, job: str) -> None:

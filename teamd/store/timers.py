@@ -10,6 +10,8 @@ import trio
 
 from teamd.store.database import Store
 
+LONGEST_WAIT = 60.0
+"""A wait stands still while the machine sleeps, and a time of day does not."""
 RETRY_AFTER = 5.0
 """Seconds before a timer whose change failed is tried again."""
 
@@ -73,7 +75,7 @@ async def serve(store: Store, fire: Callable[[Timer], None]) -> NoReturn:
             return math.inf
         timer = Timer(*row)
         if (wait := timer.due - store.clock.now()) > 0:
-            return wait
+            return min(wait, LONGEST_WAIT)
         try:
             await store.write(partial(expire, timer))
         except Exception:  # One broken timer must not hold up the others.

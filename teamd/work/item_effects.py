@@ -27,7 +27,7 @@ def _in_flight(run: Run) -> int:
 @registry.fact("shipping")
 def _shipping(run: Run) -> bool:
     """The close has frozen this item's commits."""
-    return run.state == "closed" and rounds.of(run).state not in (*rounds.UNFROZEN, *rounds.ENDED)
+    return run.state == "closed" and rounds.of(run).is_frozen
 
 
 @registry.fact("holder_seated")

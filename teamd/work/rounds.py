@@ -61,6 +61,10 @@ class Round:
     def starts_items(self) -> bool:
         return self.state == "open" and (self.until is None or self.project.store.clock.now() < self.until)
 
+    @property
+    def is_frozen(self) -> bool:
+        return self.state not in (*UNFROZEN, *ENDED)
+
     def branch_for(self, name: str) -> str:
         return f"teamd/r{self.number}/{name}"
 
@@ -94,6 +98,14 @@ def find(project: Project, number: int | None = None) -> Round | None:
     return current(project) or next(
         iter(_select(project, "parent IS NULL ORDER BY number DESC LIMIT 1")), None
     )
+
+
+def last_merged(project: Project, variable: str) -> str:
+    """Its value in the latest merged round that has one."""
+    where = (
+        "json_extract(vars, '$.merged') != '' AND json_extract(vars, ?) != '' ORDER BY number DESC LIMIT 1"
+    )
+    return next((str(round.run[variable]) for round in _select(project, where, f"$.{variable}")), "")
 
 
 def get(project: Project, number: int | None = None) -> Round:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.forges.gitea import running_gitea
+from tests.round.test_remotes import colleague_commits
 from tests.support import eventually
 
 pytestmark = [pytest.mark.network, pytest.mark.timeout(400)]
@@ -137,3 +138,46 @@ def test_silent_ci_a_forge_that_is_down_and_a_missing_login_each_stop_the_close_
     repo.post_status(shop.git("rev-parse", "teamd/r1/integration"), "success")
     shop.ship()
     assert len(repo.pulls()) == 1
+
+
+def await_colleague(shop, **settings):
+    team(shop, ci=False, merge="external", **settings)
+    shop.add()
+    shop.ok("round", "start", "--close")
+    shop.await_round("awaiting-merge")
+
+
+@pytest.mark.parametrize(("command", "end"), [("item drop 1", "closed"), ("round abort", "aborted")])
+def test_a_round_that_ends_unmerged_closes_its_pull_request(shop, repo, command, end):
+    await_colleague(shop)
+    shop.ok(*command.split())
+    shop.await_round(end)
+    assert [pull["state"] for pull in repo.pulls()] == ["closed"]
+
+
+def test_what_has_just_been_merged_on_the_forge_cannot_be_dropped(shop, repo):
+    await_colleague(shop, forge_poll="5m")
+    repo.merge(1)
+    for command in ("item drop 1", "item revise 1 --reason x", "round abort"):
+        assert shop.refused(*command.split())["code"] == "shipped"
+
+
+def test_a_merge_with_a_colleagues_commit_on_top_completes_the_round(shop, repo):
+    await_colleague(shop)
+    colleague_commits(shop, repo.push_url, "suggested", "teamd/r1/integration")
+    assert "someone else has pushed" in shop.await_round("stopped")["summary"]
+    repo.merge(1)
+    assert "merged into origin/main" in shop.ok("round", "close")["summary"]
+    assert shop.read_when_written("installs") == "ran"
+
+
+def test_only_the_install_gets_the_forges_token(shop, repo):
+    seen = "echo {} ${{GITEA_TOKEN:+token}} >> $SCRATCH/seen".format
+    top = {"setup": seen("setup"), "checks": {"full": seen("check")}, "install": seen("install")}
+    shop.team(
+        f"on_build() {{ {seen('seat')}; build_item; }}", top={**top, "forge": {"kind": "gitea", "ci": False}}
+    )
+    shop.build()
+    shop.ship()
+    lines = set(shop.read_when_written("seen").splitlines())
+    assert lines == {"setup", "seat", "check", "setup token", "install token"}  # The install is set up too.

@@ -66,7 +66,7 @@ def test_an_item_cannot_be_reopened_while_the_close_has_frozen_it(shop):
     shop.team()
     shop.build(2)
     shop.close_to_gate()
-    assert shop.refused("item", "reopen", "1")["guard"] == "!shipping"
+    assert shop.refused("item", "reopen", "1")["code"] == "shipping"
 
     shop.ok("round", "reopen")
     shop.ok("halt")

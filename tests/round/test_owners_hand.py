@@ -100,3 +100,48 @@ def test_a_downgrade_is_refused_until_the_owner_declares_a_rollback(shop):
 def test_an_install_after_which_the_old_version_still_runs_has_failed(shop):
     install_over(shop, "1.9", install="true")
     assert "but 1.9 is what runs" in shop.await_round("unfinished")["summary"]
+
+
+def test_an_item_that_was_revised_at_the_gate_can_be_reopened_in_a_later_round(shop):
+    shop.team("on_fix() { commit revised.txt x; teamctl done; }")
+    shop.build()
+    shop.close_to_gate()
+    assert "item revise 1" in shop.refused("item", "reopen", "1")["fix"]
+    shop.ok("item", "revise", "1", "--reason", "more")
+    shop.await_item(1, "closed")
+    shop.ship()
+
+    shop.behave("on_build() { teamctl ack --eta 1; commit again.txt x; teamctl done; }")
+    shop.ok("item", "reopen", "1")
+    shop.ok("round", "start")
+    shop.await_item(1, "closed")
+    assert "again.txt" in shop.files("teamd/r2/integration")
+
+
+def test_a_fix_item_that_was_cancelled_earlier_does_not_stop_a_revision(shop):
+    shop.team(
+        """on_review() { if first_time r; then teamctl review amend --reason nit
+            else teamctl review accept; fi; }
+        on_fix() { commit revised.txt x; teamctl done; }
+        on_build() { if [ $TEAMD_ITEM = 1 ]; then build_item
+            else teamctl ack --eta 1; teamctl block --reason no; fi; }"""
+    )
+    shop.build()
+    shop.run("round", "close")
+    shop.await_item(2, "parked")
+    shop.ok("item", "cancel", "2")
+    shop.close_to_gate()
+    shop.ok("item", "revise", "1", "--reason", "more")
+    shop.await_item(1, "closed")
+    shop.await_round("approval")
+    assert "revised.txt" in shop.files("teamd/r1/integration")
+
+
+def test_a_program_that_is_down_is_not_downgraded(shop):
+    install_over(shop, "1.9")
+    shop.await_round("closed")
+    (shop.scratch / "running").unlink()
+    shop.commit("VERSION", "1.5")
+    shop.build()
+    shop.as_owner("gate", "approve", shop.close_to_gate()["id"])
+    assert "1.5 is older than 2.0.0rc1" in shop.await_round("unfinished")["summary"]

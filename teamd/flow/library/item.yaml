@@ -68,7 +68,7 @@ states:
     exits:
       - {on: retry, to: submitted}
       - {on: reopen, by: operator, to: submitted}
-      - {on: park, to: parked}
+      - {on: park, set: {reason: "'it had not been merged when its round closed: ' + reason"}, to: parked}
 
   rejected:
     exits:

@@ -12,12 +12,14 @@ vars:
   reason: string     # one line on the last failure, or on what is awaited
   evidence: string
   restarts: int      # fix items that this close has had
+  fix: int           # the one that it is waiting for
   lead_closes: int   # a lead must not keep a hopeless close going all night
   tries: int         # within one step
   retry_in: number   # seconds until a close that an outage stopped starts again
   outages: int
   cut: string        # where the round began
   unpushed: int      # commits that it took from the local trunk, which the remote lacked
+  local: string      # the local trunk, where it did
   base: string       # the trunk, at the start and then at each freeze
   tip: string        # the integration branch, frozen
   diff: string       # identifies the round's change; empty where it has none
@@ -38,6 +40,7 @@ vars:
   built: string      # the two versions of an install that was refused
   running: string
   rollback: string
+  installed: string  # the version
 
 states:
   starting:
@@ -49,7 +52,7 @@ states:
   open:
     enter: step.reset
     exits:
-      - when: auto_close && in_flight == 0 && changes.awaited == 0 && (changes.is_one || !moving)
+      - when: "auto_close && in_flight == 0 && changes.awaited == 0 && (changes.is_one ? mends.unstarted == 0 : !moving)"
         set: {restarts: "0"}
         to: freeze
 
@@ -273,6 +276,7 @@ states:
       - {set: {reason: "reason + ', after ' + string(restarts) + ' fix items'"}, to: stopped}
 
   mending:
+    leave: round.forget-fix
     exits:
       - {when: mends.cancelled, set: {reason: "reason + '; its fix item was cancelled'"}, to: stopped}
       - {when: mends.unfinished == 0 && in_flight == 0, to: freeze}

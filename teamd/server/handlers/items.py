@@ -6,7 +6,7 @@ from teamd.integration import repo
 from teamd.round import intervening
 from teamd.server.calls import Call
 from teamd.server.routing import OPERATOR, STAFF, change, query
-from teamd.work import item_views, items, messages, tracker
+from teamd.work import item_views, items, messages, rounds, tracker
 from teamproto import replies, requests
 from teamproto.errors import Refusal
 
@@ -17,7 +17,8 @@ _STATES = (*items.UNFINISHED, *items.ENDED)
 async def add(call: Call, request: requests.ItemAdd) -> replies.Added:
     project, begun = call.project, {}
     if request.branch is not None:
-        await (await repo.open_git(project)).tip(request.branch)
+        if not await (await repo.open_git(project)).resolve(f"refs/heads/{request.branch}"):
+            raise Refusal("no-branch", f"There is no branch {request.branch!r}.", "See them: git branch")
         begun = {"branch": request.branch, "reason": "it was begun outside the team"}
 
     def change() -> replies.Added:
@@ -33,17 +34,27 @@ async def add(call: Call, request: requests.ItemAdd) -> replies.Added:
 
 
 @change(requests.ItemRevise, OPERATOR)
-def revise(call: Call, request: requests.ItemRevise) -> replies.Item:
-    intervening.revise(items.get(call.project, request.id), call.actor, request.reason)
-    return item_views.view(items.get(call.project, request.id))
+async def revise(call: Call, request: requests.ItemRevise) -> replies.Item:
+    await intervening.look_at_forge(items.get(call.project, request.id))
+
+    def change() -> replies.Item:
+        intervening.revise(items.get(call.project, request.id), call.actor, request.reason)
+        return item_views.view(items.get(call.project, request.id))
+
+    return await call.commit(change)
 
 
 @change(requests.ItemDrop, OPERATOR)
-def drop(call: Call, request: requests.ItemDrop) -> list[replies.Item]:
-    dropped, call.awaited = intervening.drop(
-        call.project, items.get(call.project, request.id), call.actor, request.reason
-    )
-    return [item_views.view(items.get(call.project, each.number)) for each in dropped]
+async def drop(call: Call, request: requests.ItemDrop) -> list[replies.Item]:
+    await intervening.look_at_forge(items.get(call.project, request.id))
+
+    def change() -> list[replies.Item]:
+        dropped, call.awaited = intervening.drop(
+            call.project, items.get(call.project, request.id), call.actor, request.reason
+        )
+        return [item_views.view(items.get(call.project, each.number)) for each in dropped]
+
+    return await call.commit(change)
 
 
 @change(requests.ItemEdit, STAFF)
@@ -97,6 +108,12 @@ def cancel(call: Call, request: requests.ItemCancel) -> replies.Item:
 @change(requests.ItemReopen, STAFF)
 def reopen(call: Call, request: requests.ItemReopen) -> replies.Item:
     item = items.get(call.project, request.id)
+    if item.state == "closed" and rounds.of(item.run).is_frozen:
+        raise Refusal(
+            "shipping",
+            f"Item {item.number} is in a round that is closing.",
+            f"The owner can send it back: teamctl item revise {item.number} --reason TEXT",
+        )
     before = f" It was parked because {item.run['reason']}" if item.state == "parked" else ""
     reason = f"Reopened by {call.actor.name}{f': {request.reason}' if request.reason else '.'}{before}"
     engine.fire(item.run, "reopen", call.actor, reason=reason)

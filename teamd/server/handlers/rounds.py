@@ -4,7 +4,7 @@ from teamd.config.environment import inheritable
 from teamd.config.projects import parse_number
 from teamd.flow import engine, intents
 from teamd.flow.engine import Actor
-from teamd.round import control, hourly, standing, start
+from teamd.round import control, forge, hourly, standing, start
 from teamd.server.calls import Call
 from teamd.server.routing import OPERATOR, OWNER, STAFF, change, query
 from teamd.store import events
@@ -108,14 +108,18 @@ def reopen(call: Call, request: requests.RoundReopen) -> replies.Round:
 
 
 @change(requests.RoundAbort, OPERATOR)
-def abort(call: Call, request: requests.RoundAbort) -> replies.Round:
+async def abort(call: Call, request: requests.RoundAbort) -> replies.Round:
     project, round = call.project, _named(call, request.round)
-    engine.fire(
-        round.run, "abort", call.actor, reason=request.reason or "the operator asked for it", evidence=""
-    )
-    control.resume(project, call.actor.name)
-    call.awaited = intents.pending(project, round.run_id)
-    return standing.view(rounds.get(project, round.number))
+    await forge.refuse_if_merged(round)
+
+    def change() -> replies.Round:
+        reason = request.reason or "the operator asked for it"
+        engine.fire(round.run, "abort", call.actor, reason=reason, evidence="")
+        control.resume(project, call.actor.name)
+        call.awaited = intents.pending(project, round.run_id)
+        return standing.view(rounds.get(project, round.number))
+
+    return await call.commit(change)
 
 
 @change(requests.RoundClear, STAFF)
