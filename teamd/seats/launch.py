@@ -1,10 +1,12 @@
 """What a seat's program is given: its environment, `teamctl`, its hook, and its conversation."""
 
 import os
+import py_compile
 import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -44,16 +46,24 @@ def seat_folder(project: Project, name: str) -> Path:
     return folder
 
 
-def hook_argv(project: Project, name: str) -> list[str]:
+@cache
+def _compiled_shim(home: Path) -> str:
+    """Python compiles a script each time that it runs, which would take longer than the hook itself."""
     shim = find_spec("teamctl.hook")
     assert shim and shim.origin
+    compiled = str(home / f"hook.{sys.implementation.cache_tag}.pyc")
+    py_compile.compile(shim.origin, compiled, doraise=True)
+    return compiled
+
+
+def hook_argv(project: Project, name: str) -> list[str]:
     home = os.fspath(project.home)
     token = seat_folder(project, name) / "token"
     return [
         sys.executable,
         "-I",
         "-S",
-        shim.origin,
+        _compiled_shim(project.home),
         places.socket_path(home),
         places.spool_path(home),
         str(token),
